@@ -1,0 +1,1 @@
+"""Tables in, one validated container out."""

@@ -1,0 +1,152 @@
+"""Turn one column into numbers, labels or times, or say which cell prevents it."""
+
+import re
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pgnet.errors import InputError
+
+_MISSING = ["", ".", "-", "?", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"]
+_UNITS = {"day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./-]) ?(\d{1,2})\2 ?\d{2,4}\b"
+_DURATION = r"\d+:\d\d(?::[\d.]+)?|-?[\d.]+ ?[A-Za-z]+|\d+ days? [\d:.]+"
+
+
+class Times(NamedTuple):
+    """Times as numbers."""
+
+    values: NDArray[np.float64]
+    unit: str
+    origin: pd.Timestamp | None
+
+
+def refuse(column: pd.Series, bad: NDArray[np.bool_] | pd.Series, problem: str) -> NoReturn:
+    """Name the first bad cell."""
+    at = int(np.argmax(np.asarray(bad)))
+    cell, row = str(column.iloc[at]).strip(), column.index[at]
+    raise InputError(f"Column {column.name!r} has {cell!r} in row {row}, {problem}.")
+
+
+def text(column: pd.Series) -> pd.Series:
+    """Each cell as trimmed text; empty where it is missing."""
+    return column.astype(str).fillna("").str.strip()
+
+
+def is_blank(column: pd.Series) -> NDArray[np.bool_]:
+    """Which cells are empty, or hold a usual word for a missing value."""
+    if column.dtype.kind in "biufmM":
+        return np.asarray(column.isna())
+    return np.asarray(text(column).str.lower().isin(_MISSING))
+
+
+def try_numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
+    """The column as floats, with NaN for whatever is not a number."""
+    if column.dtype.kind not in "biuf":
+        cells = text(column).str.replace("\N{MINUS SIGN}", "-")
+        if decimal == ",":  # beside decimal commas, a point could be anything
+            cells = cells.where(~cells.str.contains(".", regex=False), "").str.replace(",", ".")
+        column = pd.to_numeric(cells.str.lower().replace({"true": "1", "false": "0"}), "coerce")
+    return np.asarray(column.to_numpy(float, na_value=np.nan))
+
+
+def numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
+    """The column as finite floats, with NaN for missing cells."""
+    values = try_numbers(column, decimal)
+    wrong = np.isnan(values) & ~is_blank(column)
+    if wrong.any():
+        problem = "which is not a number"
+        if np.isnan(values).all():
+            problem += ": list the column under `ignore` if it is not a node"
+        elif decimal == ",":
+            problem += " in a table with decimal commas"
+        refuse(column, wrong, problem)
+    if np.isinf(values).any():
+        refuse(column, np.isinf(values), "which is infinite")
+    return values
+
+
+def require(column: pd.Series, absent: NDArray[np.bool_] | pd.Series, what: str) -> None:
+    """Refuse a column that has no `what` in some row."""
+    if absent.any():
+        row = column.index[np.argmax(np.asarray(absent))]
+        raise InputError(f"Column {column.name!r} gives no {what} in row {row}.")
+
+
+def labels(column: pd.Series) -> tuple[NDArray[np.int64], tuple[str, ...]]:
+    """Each row's position among the distinct labels, and those labels, with s2 before s10."""
+    cells = text(column)
+    require(column, cells == "", "series")
+    names = sorted(
+        cells.unique(), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(30), name), name)
+    )
+    return pd.Index(names).get_indexer(cells).astype(np.int64), tuple(names)
+
+
+def times(column: pd.Series, decimal: str) -> Times:
+    """Numbers as they are. Dates and durations in the largest unit that a usual gap fills."""
+    require(column, is_blank(column), "time")
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if column.dtype.kind not in "mM":
+        if np.isnan(try_numbers(column, decimal)).mean() > 0.5:
+            column = _parse(column)
+        else:
+            values = numbers(column, decimal)
+            dates = _compact_dates(values)
+            if dates is None:
+                return Times(values, f"unit of {column.name}", None)
+            column = dates
+    origin = column.min() if column.dtype.kind == "M" else None
+    seconds = (column if origin is None else column - origin) / pd.Timedelta(seconds=1)
+    gaps = np.diff(np.unique(seconds))
+    usual = np.median(gaps) if len(gaps) else 0.0
+    unit = next((name for name, length in _UNITS.items() if usual >= length), "second")
+    return Times(seconds.to_numpy(float) / _UNITS[unit], unit, origin)
+
+
+def _compact_dates(values: NDArray[np.float64]) -> pd.Series | None:
+    """Numbers such as 20240131 as dates, if all of them are."""
+    if not ((values > 19000000) & (values < 21000000) & (values % 1 == 0)).all():
+        return None
+    dates = pd.to_datetime(pd.Series(values.astype(int)), format="%Y%m%d", errors="coerce")
+    return dates if dates.notna().all() else None
+
+
+def _parse(column: pd.Series) -> pd.Series:
+    """Text as dates or as durations."""
+    cells = text(column)
+    durations = cells.str.fullmatch(_DURATION)
+    if durations.mean() > 0.5:
+        cells = cells.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+        parsed = pd.to_timedelta(cells.where(durations | (cells == "0")), errors="coerce")
+    else:
+        parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        # Text without a year would silently be given one.
+        rest = parsed.isna() & cells.str.contains(r"\d{4}|\d+\W+\w+\W+\d\d")
+        if rest.any():
+            day_first = _day_first(column[rest], cells[rest])
+            others = pd.to_datetime(
+                cells[rest], format="mixed", dayfirst=day_first, errors="coerce", utc=True
+            )
+            parsed = parsed.dt.as_unit("us")
+            parsed[rest.to_numpy()] = others.dt.as_unit("us").array
+    if parsed.isna().any():
+        refuse(column, parsed.isna(), "which is neither a number nor a date")
+    return parsed
+
+
+def _day_first(column: pd.Series, cells: pd.Series) -> bool:
+    """Whether dates such as 03/04/2024 start with the day, as the whole column shows it."""
+    parts = cells.str.extract(_DAY_AND_MONTH)
+    first, second = parts[0].astype(float), parts[2].astype(float)
+    if (first > 12).any() and (second > 12).any():
+        refuse(column, second > 12, "where the month comes first, unlike in other rows")
+    if (first > 12).any() or (second > 12).any():
+        return bool((first > 12).any())
+    unclear = first.notna() & (first != second) & (parts[1] != ".")
+    if unclear.any():
+        refuse(column, unclear, "where day and month could be either way: write YYYY-MM-DD")
+    return True

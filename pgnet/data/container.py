@@ -1,0 +1,60 @@
+"""The validated table that every model takes."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pgnet.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Data:
+    """Readings of P nodes in N rows, sorted by series and then by time. Made by `pgnet.read`."""
+
+    times: NDArray[np.float64]  # (N,) in `time_unit`; dates count from `origin`
+    values: NDArray[np.float64]  # (N, P) with NaN for missing cells
+    nodes: tuple[str, ...]
+    series: NDArray[np.int64]  # (N,) positions in `series_names`
+    series_names: tuple[str, ...]
+    inputs: NDArray[np.float64]  # (N, inputs)
+    input_names: tuple[str, ...]
+    rows: pd.Index  # (N,) each row's number in the file, or its label in the DataFrame
+    time_unit: str
+    origin: pd.Timestamp | None = field(default=None)
+
+    def __post_init__(self) -> None:
+        # A model plans its work once, so the arrays must not change behind its back.
+        for array in (self.times, self.values, self.series, self.inputs):
+            array.setflags(write=False)
+
+    def __repr__(self) -> str:
+        return (
+            f"Data({len(self.nodes)} nodes, {len(self.times):,} rows, "
+            f"{len(self.series_names)} series, {1 - self.seen.mean():.0%} of cells missing)"
+        )
+
+    @property
+    def seen(self) -> NDArray[np.bool_]:
+        """(N, P) which cells have a reading."""
+        return ~np.isnan(self.values)
+
+    def keep_nodes(self, keep: NDArray[np.bool_]) -> Self:
+        """The same rows, with only the nodes marked in `keep` (P,)."""
+        nodes = tuple(name for name, kept in zip(self.nodes, keep, strict=True) if kept)
+        return replace(self, values=np.ascontiguousarray(self.values[:, keep]), nodes=nodes)
+
+    def transform(self, kind: str) -> Self:
+        """The same table with the square roots ("sqrt") or natural logs ("log") of the readings."""
+        if kind not in ("sqrt", "log"):
+            raise InputError(f"The transform must be 'sqrt' or 'log', not {kind!r}.")
+        refused = np.argwhere(self.values < 0 if kind == "sqrt" else self.values <= 0)
+        if len(refused):
+            row, node = refused[0]
+            raise InputError(
+                f"Column {self.nodes[node]!r} has {self.values[row, node]:g} in row "
+                f"{self.rows[row]}, which has no {'square root' if kind == 'sqrt' else 'log'}."
+            )
+        return replace(self, values=getattr(np, kind)(self.values))

@@ -1,0 +1,60 @@
+"""Notice a column that tells series apart, before it is taken for a node."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pgnet.data.cells import text, try_numbers
+from pgnet.errors import InputError
+
+_USUAL_NAME = re.compile(
+    r"(id|series|subj(ect)?|participant|person|patient|rep(licate)?|experiment|trial|run|session"
+    r"|animal|mouse|country|unit|sample)[ _.-]?(id|no|nr|num(ber)?)?|.*[ _.-]id",
+    re.IGNORECASE,
+)
+
+
+def refuse_unnamed_series(columns: list[pd.Series], times: NDArray[np.float64], mark: str) -> None:
+    """Raise if one of `columns` looks like the identifier of several series.
+
+    Pooling several systems as readings of one would give a wrong network without any sign.
+    """
+    moments = np.unique(times, return_inverse=True)[1]
+    clashes = _pairs(moments)
+    for column in columns:
+        named = bool(_USUAL_NAME.fullmatch(str(column.name)))
+        if (clashes or named) and _identifies(column, moments, clashes, named, mark):
+            start = "Times repeat, and column" if clashes else "Column"
+            raise InputError(
+                f"{start} {column.name!r} looks like an identifier: give it as `series` if it "
+                "names separate systems, or else list it under `ignore` or `nodes`."
+            )
+
+
+def _pairs(keys: NDArray[np.int64]) -> int:
+    """The number of pairs of rows with the same key."""
+    counts = np.unique(keys, return_counts=True)[1]
+    return int((counts * (counts - 1) // 2).sum())
+
+
+def _identifies(
+    column: pd.Series, moments: NDArray[np.int64], clashes: int, named: bool, mark: str
+) -> bool:
+    values = try_numbers(column, mark)
+    worded = bool(np.isnan(values).any() and (text(column) != "").all())
+    if not worded and not (values % 1 == 0).all():
+        return False
+    levels = pd.factorize(text(column) if worded else values)[0]
+    sizes = np.bincount(levels)
+    if not 2 <= len(sizes) <= len(levels) / 2:
+        return False
+    if named:
+        return True
+    # Rows at one time seldom share an identifier. Rows of a count or a rating do so by chance.
+    expected = clashes * float(((sizes / len(levels)) ** 2).sum())
+    if _pairs(moments * len(sizes) + levels) > 0.1 * expected:
+        return False
+    in_blocks = np.count_nonzero(np.diff(levels)) == len(sizes) - 1 and sizes.min() >= 3
+    return bool(np.isnan(values).mean() > 0.5 or in_blocks or expected >= 8)

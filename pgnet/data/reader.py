@@ -1,0 +1,147 @@
+"""`pgnet.read`: from a file or a DataFrame to `Data`."""
+
+import difflib
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pgnet.data import cells
+from pgnet.data.container import Data
+from pgnet.data.identifiers import refuse_unnamed_series
+from pgnet.data.sheet import read_sheet, same_name
+from pgnet.errors import InputError
+
+type Names = str | Iterable[Hashable] | None
+
+
+def read(
+    source: str | os.PathLike[str] | pd.DataFrame,
+    time: str = "time",
+    series: str | None = None,
+    nodes: Names = None,
+    inputs: Names = None,
+    ignore: Names = None,
+) -> Data:
+    """Read a table with one row for each time and one column for each node.
+
+    Rows may come in any order, times may be uneven or repeat, and cells may be missing.
+
+    Args:
+        source: A DataFrame, or the path of a delimited text file.
+        time: The column of times: numbers, dates or durations.
+        series: The column that tells separate systems apart, such as people or experiments.
+        nodes: The columns to use as nodes, in this order. By default, all that have no other role.
+        inputs: Columns that hold what was done to the system.
+        ignore: Columns to leave out.
+
+    Raises:
+        InputError: If the table cannot be used. The message names the column and the row.
+    """
+    time, series = str(time), None if series is None else str(series)
+    if isinstance(source, pd.DataFrame):
+        frame, decimal = _from_frame(source, [time, series]), "."
+    elif isinstance(source, str | os.PathLike):
+        frame, decimal = read_sheet(Path(source).expanduser(), time, series)
+    else:
+        raise InputError(f"Data must be a path or a DataFrame, not {type(source).__name__}.")
+    frame = _without_padding(frame, decimal)
+
+    given = {"time": time, "series": series, "nodes": nodes, "inputs": inputs, "ignore": ignore}
+    roles = {role: _find(frame, names) for role, names in given.items()}
+    uses = Counter(name for names in roles.values() for name in names)
+    for name, count in uses.items():
+        if count > 1:
+            both = " and ".join(f"`{r}`" for r in roles for other in roles[r] if other == name)
+            raise InputError(f"Column {name!r} is given twice: under {both}.")
+    others = [name for name in frame.columns if name not in uses]
+    names = others if nodes is None else roles["nodes"]
+    if not names:
+        raise InputError("The table has no columns left to use as nodes.")
+
+    clock = _column(frame, roles["time"][0])
+    if len(frame) < 2:
+        raise InputError(f"Too few rows: column {clock.name!r} has {len(frame)}, and needs 2.")
+    times = cells.times(clock, decimal)
+    if series is None:
+        refuse_unnamed_series([c for n, c in frame.items() if n in others], times.values, decimal)
+        members, series_names = np.zeros(len(frame), np.int64), ("all",)
+    else:
+        members, series_names = cells.labels(_column(frame, roles["series"][0]))
+    order = np.lexsort((times.values, members))
+    return Data(
+        times=times.values[order],
+        values=_matrix(frame, names, decimal)[order],
+        nodes=tuple(names),
+        series=members[order],
+        series_names=series_names,
+        inputs=_matrix(frame, roles["inputs"], decimal)[order],
+        input_names=tuple(roles["inputs"]),
+        rows=frame.index[order],
+        time_unit=times.unit,
+        origin=times.origin,
+    )
+
+
+def as_data(source: Data | pd.DataFrame | str | os.PathLike[str]) -> Data:
+    """`Data` as it is; anything else read with the default settings."""
+    return source if isinstance(source, Data) else read(source)
+
+
+def _from_frame(frame: pd.DataFrame, wanted: list[str | None]) -> pd.DataFrame:
+    """Columns named by text, with those levels of the index that were asked for."""
+    frame = frame.set_axis([str(name).strip() for name in frame.columns], axis="columns")
+    for name in filter(None, wanted):
+        if not any(same_name(name, column) for column in frame.columns):
+            for level in frame.index.names:
+                if level is not None and same_name(name, str(level)):
+                    frame[str(level)] = frame.index.get_level_values(level)
+    return frame
+
+
+def _without_padding(frame: pd.DataFrame, decimal: str) -> pd.DataFrame:
+    """Drop empty rows, empty columns without a name, and the row numbers that R and pandas save."""
+    blank = np.ones((len(frame), frame.shape[1]), bool)
+    for at, (_, column) in enumerate(frame.items()):
+        blank[:, at] = cells.is_blank(column)
+    filled, keep = ~blank.all(axis=1), np.asarray(frame.columns != "")
+    for at in np.flatnonzero(~keep & ~blank.all(axis=0)):
+        values = cells.try_numbers(frame.iloc[filled, at], decimal)
+        if at > 0 or (values % 1 != 0).any() or len(np.unique(values)) < len(values):
+            row = frame.index[np.argmin(blank[:, at])]
+            raise InputError(f"Column {at + 1} has a value in row {row}, but no name.")
+    return frame.loc[filled, keep]
+
+
+def _find(frame: pd.DataFrame, wanted: Names) -> list[str]:
+    """The table's own spelling of each name."""
+    columns, found = list(frame.columns), []
+    for name in map(str, [] if wanted is None else [wanted] if isinstance(wanted, str) else wanted):
+        matches = [name] if name in columns else [c for c in columns if same_name(c, name)]
+        if len(set(matches)) > 1:
+            raise InputError(f"{name!r} could mean column {matches[0]!r} or {matches[-1]!r}.")
+        if not matches:
+            close = difflib.get_close_matches(name, columns)
+            shown = ", ".join(map(repr, list(dict.fromkeys(close + columns))[:8]))
+            more = f" and {len(columns) - 8} more" if len(columns) > 8 else ""
+            raise InputError(f"There is no column {name!r}: the table has {shown or 'none'}{more}.")
+        found.append(matches[0])
+    return found
+
+
+def _column(frame: pd.DataFrame, name: str) -> pd.Series:
+    column = frame[name]
+    if column.ndim > 1:
+        raise InputError(f"The header row has {column.shape[1]} columns named {name!r}.")
+    return column
+
+
+def _matrix(frame: pd.DataFrame, names: list[str], decimal: str) -> NDArray[np.float64]:
+    matrix = np.empty((len(frame), len(names)))
+    for at, name in enumerate(names):
+        matrix[:, at] = cells.numbers(_column(frame, name), decimal)
+    return matrix

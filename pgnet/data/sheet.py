@@ -1,0 +1,86 @@
+"""Find the table in a text file."""
+
+import csv
+import itertools
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from pgnet.errors import InputError
+
+_SEPARATORS = ",;\t| "
+_SAMPLE_LINES = 300
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+def same_name(one: str, other: str) -> bool:
+    """Whether two column names differ at most in case and in spaces around them."""
+    return one.strip().casefold() == other.strip().casefold()
+
+
+def read_sheet(path: Path, time: str, series: str | None) -> tuple[pd.DataFrame, str]:
+    """The table under the header that names `time`, and its decimal mark.
+
+    Rows are numbered as a spreadsheet shows them. `series` stays text, so that 02 is not 2.
+    """
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            separator, top, rows = _find_table(list(itertools.islice(file, _SAMPLE_LINES)), time)
+        header = [name.strip() for name in rows[0]]
+        header += [""] * (max(map(len, rows)) - len(header))
+        decimal = _decimal_mark(rows[1:], separator)
+        labels = [at for at, name in enumerate(header) if series and same_name(name, series)]
+        frame = pd.read_csv(
+            path,
+            encoding="utf-8-sig",
+            sep=separator,
+            decimal=decimal,
+            skiprows=top + 1,
+            names=range(len(header)),
+            converters=dict.fromkeys(labels, str),
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+            float_precision="round_trip",
+        )
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'.") from error
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = str(error).split("error: ")[-1].strip()
+        raise InputError(f"{path} is not a regular table: {cause}.") from error
+    frame.index = pd.RangeIndex(top + 2, top + 2 + len(frame))
+    return frame.set_axis(header, axis="columns"), decimal
+
+
+def _find_table(lines: list[str], time: str) -> tuple[str, int, list[list[str]]]:
+    """The separator, the number of rows above the header, and the rows from the header on.
+
+    The header is the fullest row with a cell that names the time column; a title may name it too.
+    Spaces separate only where nothing else does. Without such a row, the fullest one serves, so
+    that the caller can list the columns that there are.
+    """
+    candidates = []
+    for separator in _SEPARATORS:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        for top, row in enumerate(rows):
+            filled = sum(bool(cell.strip()) for cell in row)
+            named = any(same_name(cell, time) for cell in row)
+            ruled = separator != " " and filled > 1
+            candidates.append(((ruled, named, named and filled, len(row), -top), separator, rows))
+    if not any(line.strip() for line in lines):
+        raise InputError("The file is empty.")
+    rank, separator, rows = max(candidates, key=lambda candidate: candidate[0])
+    return separator, -rank[-1], rows[-rank[-1] :]
+
+
+def _decimal_mark(rows: list[list[str]], separator: str) -> str:
+    """A comma if some number shows that it is one. Outside semicolon files 1,234 does not."""
+    cells = [cell.strip() for row in rows for cell in row if "," in cell]
+    numbers = [cell for cell in cells if _DECIMAL_COMMA.fullmatch(cell)]
+    if any(separator == ";" or not _THOUSANDS.fullmatch(cell) for cell in numbers):
+        return ","
+    return "."

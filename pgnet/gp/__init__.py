@@ -1,0 +1,1 @@
+"""One fixed network behind continuous trajectories."""

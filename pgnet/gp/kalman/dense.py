@@ -1,0 +1,369 @@
+"""The Kalman filter on the full state, and its reverse pass.
+
+It tracks D = Pi - cov, the part of the stationary covariance Pi that the readings have explained.
+A prediction is then D <- F D F^T, and no process noise is ever formed. With H = [I 0]:
+
+    forward   S = H (Pi - D) H^T + R,  J = S^-1 H (Pi - D),  v = y - H m
+              m <- m + J^T v,  D <- D + J^T S J
+    reverse   a = S^-1 v - J r,  r <- r + H^T a,  N <- H^T S^-1 H + (I - H^T J) N (I - J^T H)
+
+Here r is the gradient in m, and (r r^T - N) / 2 the gradient in cov. Means are rows, one for each
+series of a cohort.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgnet.gp.kalman.chain import Shape, accumulate, sandwich, times, times_transposed
+from pgnet.gp.kalman.dynamics import (
+    prepare,
+    start_adjoint,
+    transitions,
+    transitions_pullback,
+)
+from pgnet.gp.kalman.jit import Floats, Ints, hot, inlined, kernel
+from pgnet.gp.kalman.lanes import WIDTH, load, load_one, splat, store
+from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
+from pgnet.gp.kalman.matrices import (
+    add,
+    add_transposed_product,
+    blank,
+    clear,
+    copy,
+    multiply,
+    transpose,
+    unset,
+    zeros,
+)
+from pgnet.gp.kalman.moments import Moments, moments, moments_pullback
+from pgnet.gp.kalman.problem import (
+    GRADIENT,
+    LOG_2PI,
+    SETTLED_BACKWARD,
+    SETTLED_FORWARD,
+    VALUE,
+    WHITEN,
+    Gradient,
+    Problem,
+)
+
+
+class _Tape(NamedTuple):
+    """What the forward pass keeps for the reverse pass."""
+
+    slots: Ints  # (steps,) which covariances each step used; settled steps share theirs
+    halves: Floats  # (slots, size, size) F D, before the prediction
+    gains: Floats  # (slots, P, size) J
+    precisions: Floats  # (slots, P, P) S^-1, zero for missing cells
+    means: Floats  # (rows, size) m after the update
+    weighted: Floats  # (rows, P) S^-1 v
+
+
+class _Work(NamedTuple):
+    """Room for one step."""
+
+    covariance: Floats  # (size, size) D going forward, N going back
+    spares: Floats  # (2, size, size)
+    white: Floats  # (P, size) L^-1 H (Pi - D), where S = L L^T
+    root: Floats  # (P, P) L^-1, with a row for each cell that has a reading
+    across: Floats  # (size, P) J^T
+    states: Floats  # (3, series, size)
+    errors: Floats  # (series, P) v
+    variances: Floats  # (size,) the diagonal of `covariance` one step earlier
+
+
+@hot
+def _settled(work: _Work, reference: Floats, tolerance: float) -> bool:
+    """Whether the variances are those of the last call, relative to those of `reference`."""
+    settled = True
+    for index in range(len(work.variances)):
+        variance = work.covariance[index, index]
+        settled &= abs(variance - work.variances[index]) <= tolerance * reference[index, index]
+        work.variances[index] = variance
+    return settled
+
+
+@hot
+def _update(
+    problem: Problem, step: int, stationary: Floats, gain: Floats, precision: Floats, work: _Work
+) -> float:
+    """Condition D on one row's cells, by a Cholesky factorisation. Returns log det(2 pi S)."""
+    white, root, explained = work.white, work.root, work.covariance
+    used, log_det, product = np.int64(0), 0.0, 1.0
+    for node in range(len(white)):
+        if not problem.seen[step, node]:
+            continue
+        variance = stationary[node, node] - explained[node, node] + problem.noise[node]
+        for earlier in range(used):
+            variance -= white[earlier, node] ** 2
+        factor = 1.0 / math.sqrt(variance)
+        for column in range(0, white.shape[1], WIDTH):
+            total = load(stationary, node, column) - load(explained, node, column)
+            for earlier in range(used):
+                total -= load_one(white, earlier, node) * load(white, earlier, column)
+            store(white, used, column, factor * total)
+        for column in range(0, root.shape[1], WIDTH):
+            total = splat(0.0)
+            for earlier in range(used if column < node else 0):
+                total -= load_one(white, earlier, node) * load(root, earlier, column)
+            store(root, used, column, factor * total)
+        root[used, node] = factor
+        used += 1
+        product *= factor
+        if not 1e-100 < product < 1e100:  # one logarithm a row, where the range allows
+            log_det, product = log_det - 2.0 * math.log(product), 1.0
+    add_transposed_product(explained, white[:used], white[:used], 1.0)
+    clear(gain)
+    add_transposed_product(gain, root[:used], white[:used], 1.0)
+    clear(precision)
+    add_transposed_product(precision, root[:used], root[:used], 1.0)
+    return float(log_det - 2.0 * math.log(product) + used * LOG_2PI)
+
+
+@inlined
+def _previous_means(out: Floats, problem: Problem, step: int, tape: _Tape) -> None:
+    """The means that a step predicts from."""
+    row, series = problem.steps[step, ROW], problem.steps[step, SERIES]
+    if series < 0:
+        copy(out, tape.means[row - len(out) : row])
+        return
+    clear(out)
+    for member in range(len(out) if len(problem.start_mean) else 0):
+        for node in range(problem.start_mean.shape[1]):
+            out[member, node] = problem.start_mean[series + member, node]
+
+
+@hot
+def _exchange(problem: Problem, step: int, means: Floats, work: _Work, task: int) -> None:
+    """Swap a step's values for their standardised innovations L^-1 v, or the other way round."""
+    for member in range(len(means)):
+        values, errors = problem.values[problem.steps[step, ROW] + member], work.errors[member]
+        used = 0
+        for node in range(len(work.root)):
+            if problem.seen[step, node]:
+                expected = 0.0
+                for earlier in range(node):
+                    expected += work.root[used, earlier] * errors[earlier]
+                if task == WHITEN:
+                    values[node] = expected + work.root[used, node] * errors[node]
+                else:
+                    errors[node] = (values[node] - expected) / work.root[used, node]
+                    values[node] = means[member, node] + errors[node]
+                used += 1
+
+
+@hot
+def _forward(
+    problem: Problem,
+    segment: Ints,
+    table: Floats,
+    law: Moments,
+    shape: Shape,
+    tape: _Tape,
+    work: _Work,
+    task: int,
+    terms: Floats,
+) -> float:
+    """Filter one segment, from the D in `work`. Returns its log-likelihood."""
+    steps, total, log_det = problem.steps, 0.0, 0.0
+    slot, settled = np.int64(-1), False
+    for step in range(segment[0], segment[1]):
+        row, count = steps[step, ROW], steps[step, COUNT]
+        transition = table[steps[step, GAP] - segment[2]]
+        if steps[step, SERIES] >= 0:
+            copy(work.covariance, law.start)
+        if not settled:
+            slot = slot + 1 if task == GRADIENT else np.int64(0)
+            half = tape.halves[slot]
+            sandwich(work.covariance, half, work.spares[0], transition, shape, np.bool_(False))
+            gain, precision = tape.gains[slot], tape.precisions[slot]
+            log_det = _update(problem, step, law.stationary, gain, precision, work)
+            settled = _settled(work, law.stationary, SETTLED_FORWARD)
+            settled &= step > segment[0] and steps[step - 1, RUN] > 1
+        settled &= steps[step, RUN] > 1
+        tape.slots[step] = slot
+
+        means, weighted = tape.means[row : row + count], tape.weighted[row : row + count]
+        errors, previous = work.errors[:count], work.states[0, :count]
+        _previous_means(previous, problem, step, tape)
+        times_transposed(means, previous, transition, shape)
+        for member in range(count):
+            for column in range(0, shape.nodes, WIDTH):
+                error = load(problem.values, row + member, column) - load(means, member, column)
+                store(errors, member, column, error)
+        if task >= WHITEN:
+            _exchange(problem, step, means, work, task)
+        multiply(means, errors, tape.gains[slot], shape.size, 1.0, 1.0)
+        multiply(weighted, errors, tape.precisions[slot], shape.nodes, 0.0, 1.0)
+        for member in range(count):
+            term = log_det
+            for node in range(shape.nodes):
+                term += errors[member, node] * weighted[member, node]
+            terms[row + member] = -0.5 * term
+            total -= 0.5 * term
+    return total
+
+
+@hot
+def _update_pullback(
+    gradient: Gradient, top_bar: Floats, tape: _Tape, slot: int, weight: float, work: _Work
+) -> None:
+    """Take N back through an update, which stands for `weight` rows."""
+    information, nodes, size = work.covariance, len(work.root), len(work.covariance)
+    change, middle = work.white, work.root
+    multiply(change, tape.gains[slot], information, size, 0.0, 1.0)
+    copy(middle, tape.precisions[slot])
+    multiply(middle, change, work.across, nodes, 1.0, 1.0)
+    for node in range(nodes):
+        gradient.noise[node] -= 0.5 * weight * middle[node, node]
+    add(change, middle, -0.5)
+    add(top_bar, change, weight)
+    add(information, change, -1.0)
+    for index in range(size):
+        for node in range(nodes):
+            information[index, node] -= change[node, index]
+
+
+@hot
+def _backward(
+    problem: Problem,
+    segment: Ints,
+    table: Floats,
+    shape: Shape,
+    tape: _Tape,
+    work: _Work,
+    gradient: Gradient,
+    bars: tuple[Floats, Floats, Floats],
+) -> None:
+    """The reverse of `_forward`, from the N and r in `work`.
+
+    `bars` gathers the gradients in `table`, in Pi's top rows and in the starting covariance.
+    """
+    table_bar, top_bar, start_bar = bars
+    steps, information = problem.steps, work.covariance
+    settled, done = False, segment[1]
+    for step in range(segment[1] - 1, segment[0] - 1, -1):
+        row, count, series = steps[step, ROW], steps[step, COUNT], steps[step, SERIES]
+        slot, index = tape.slots[step], steps[step, GAP] - segment[2]
+        repeated = step + 1 < segment[1] and tape.slots[step + 1] == slot
+        if not repeated:
+            transpose(work.across, tape.gains[slot], shape.nodes, shape.size)
+
+        if step < done:
+            # Once N has settled too, one step stands for all that share these covariances.
+            done = step
+            while settled and repeated and done > segment[0] and tape.slots[done - 1] == slot:
+                done -= 1
+            weight = float(count * (step + 1 - done))
+            _update_pullback(gradient, top_bar, tape, slot, weight, work)
+            accumulate(table_bar[index], information, tape.halves[slot], weight, shape)
+            sandwich(
+                information, work.spares[0], work.spares[1], table[index], shape, np.bool_(True)
+            )
+            settled = _settled(work, information, SETTLED_BACKWARD) and repeated
+
+        # The tape's rows become a and the mean of r before and after, for one product at the end.
+        adjoint, updated, lagged = (
+            work.states[0, :count],
+            work.states[1, :count],
+            work.states[2, :count],
+        )
+        weighted, midway = tape.weighted[row : row + count], tape.means[row : row + count]
+        multiply(weighted, adjoint, work.across, shape.nodes, 1.0, -1.0)
+        copy(midway, adjoint)
+        add(midway, weighted, 0.5)
+        copy(updated, adjoint)
+        add(updated, weighted, 1.0)
+        _previous_means(lagged, problem, step, tape)
+        multiply(lagged, updated, tape.halves[slot], shape.size, 1.0, -1.0)
+        accumulate(table_bar[index], updated, lagged, 1.0, shape)
+        times(adjoint, updated, table[index], shape)
+
+        if series >= 0:
+            for member in range(count if len(problem.start_mean) else 0):
+                for node in range(shape.nodes):
+                    gradient.start_mean[series + member, node] = adjoint[member, node]
+            if len(problem.start_cov):
+                add_transposed_product(start_bar, adjoint, adjoint, 0.5)
+                add(start_bar, information, -0.5 * count)
+            clear(information)
+            clear(adjoint)
+
+
+@kernel
+def _new_tape(problem: Problem, shape: Shape, task: int) -> _Tape:
+    nodes, size, rows, one = shape.nodes, shape.size, len(problem.values), np.int64(1)
+    slots = problem.segments[0, 1] if task == GRADIENT else one
+    return _Tape(
+        np.empty(len(problem.steps), np.int64),
+        unset(slots, size, size),
+        unset(slots, nodes, size),
+        unset(slots, nodes, nodes),
+        unset(one, rows, size)[0],
+        unset(one, rows, nodes)[0],
+    )
+
+
+@kernel
+def _new_work(problem: Problem, shape: Shape) -> _Work:
+    nodes, size, widest = shape.nodes, shape.size, np.int64(1)
+    for step in range(len(problem.steps)):
+        widest = max(widest, problem.steps[step, COUNT])
+    return _Work(
+        zeros(size, size),
+        blank(np.int64(2), size, size),
+        zeros(nodes, size),
+        zeros(nodes, nodes),
+        zeros(size, nodes),
+        blank(np.int64(3), widest, size),
+        zeros(widest, nodes),
+        np.zeros(size),
+    )
+
+
+@kernel
+def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float:
+    """The log-likelihood, with each row's share in `terms`; -inf if the system is unstable."""
+    nodes, order = len(problem.stiffness), problem.order
+    bands = max(order - 1, 1)
+    shape = Shape(nodes, order, order * nodes + len(problem.offset), bands, nodes + bands)
+    dynamics = prepare(problem.stiffness, problem.rate, shape)
+    if not len(dynamics.ladder):
+        return -math.inf
+    law = moments(problem, dynamics)
+    tape, work = _new_tape(problem, shape, task), _new_work(problem, shape)
+    last = len(problem.segments) - 1
+    checkpoints = unset(last + 1, shape.size, shape.size)
+    total, table = 0.0, checkpoints
+    for index in range(last + 1):
+        segment = problem.segments[index]
+        copy(checkpoints[index], work.covariance)
+        table = transitions(problem.gaps[segment[2] : segment[3]], dynamics)
+        # Only the last segment's tape is still there when the reverse pass begins.
+        untaped = task == GRADIENT and index < last
+        mode = np.int64(VALUE) if untaped else task
+        total += _forward(problem, segment, table, law, shape, tape, work, mode, terms)
+    if task != GRADIENT or not math.isfinite(total):
+        return total
+
+    adjoint = start_adjoint(dynamics)
+    top_bar, start_bar = zeros(nodes, shape.size), zeros(shape.size, shape.size)
+    back = _new_work(problem, shape)
+    for index in range(last, -1, -1):
+        segment = problem.segments[index]
+        gaps = problem.gaps[segment[2] : segment[3]]
+        if index < last:
+            table = transitions(gaps, dynamics)
+            copy(work.covariance, checkpoints[index])
+            _forward(problem, segment, table, law, shape, tape, work, task, terms)
+        table_bar = blank(len(gaps), shape.rows, shape.size)
+        bars = (table_bar, top_bar, start_bar)
+        _backward(problem, segment, table, shape, tape, back, gradient, bars)
+        transitions_pullback(adjoint, table_bar, table, gaps, dynamics)
+
+    add_transposed_product(top_bar, tape.weighted, tape.means, 1.0)
+    copy(problem.values, tape.weighted)
+    moments_pullback(gradient, top_bar, start_bar, adjoint, problem, law, dynamics)
+    return total

@@ -1,0 +1,80 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+import numpy as np
+from llvmlite import binding
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+
+_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+SOURCE_HASH = hashlib.sha256(_SOURCE).hexdigest()[:12]
+
+# Of the fast-math flags only fused multiply-add is safe here: NaN and infinity carry meaning.
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+_PRIVATE: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile a function that only other kernels may call."""
+    return cast(F, numba.njit(**_PRIVATE)(function))
+
+
+def hot[F: Callable[..., Any]](function: F) -> F:
+    """Compile a kernel without reference counts. No call in it may return an array."""
+    return cast(F, numba.njit(_nrt=False, **_PRIVATE)(function))
+
+
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    """Compile a `hot` kernel into each caller, so that its registers stay registers."""
+    return cast(F, numba.njit(_nrt=False, forceinline=True, **_PRIVATE)(function))
+
+
+def merged[F: Callable[..., Any]](function: F) -> F:
+    """Paste a function into its only caller. Each level of calls compiles all that is below it."""
+    return cast(F, numba.njit(inline="always")(function))
+
+
+def entry[F: Callable[..., Any]](function: F) -> F:
+    """Compile a function that Python calls, and keep it on disk."""
+    # numba watches only the function's own file. The hash makes an edit to any kernel a miss.
+    function.__qualname__ += f"_{SOURCE_HASH}"
+    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def link(dispatcher: Any) -> Any:
+    """Let other compiled code call an `entry` with one signature, by its address.
+
+    A plain call would copy the kernels into each PyMC model, and optimise them again there. It
+    would also leave old kernels in PyTensor's cache after an upgrade.
+    """
+    (compiled,) = dispatcher.overloads.values()
+    result, arguments = compiled.signature.return_type, compiled.signature.args
+    symbol = f"pgnet_{dispatcher.__name__}"
+    binding.add_symbol(
+        symbol, compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name)
+    )
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        convention = context.call_conv
+        kind = convention.get_function_type(result, arguments)
+        target = cgutils.get_or_insert_function(builder.module, kind, symbol)
+        values = cgutils.unpack_tuple(builder, args[0])
+        status, value = convention.call_function(builder, target, result, arguments, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    @intrinsic
+    def call(_context: Any, packed: Any) -> Any:
+        return result(numba.types.Tuple(arguments)), emit
+
+    return call

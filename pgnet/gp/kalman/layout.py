@@ -1,0 +1,122 @@
+"""Plan the filters' work for a table, once: who shares a recursion, and which gaps recur.
+
+A *group* of series shares its parameters. Within it, a *cohort* is the series that have the same
+gaps and the same missing cells, and so the same covariances. A *step* is one time of one cohort.
+A *segment* is a run of steps whose covariances fit in memory together.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgnet.gp.kalman.jit import Floats, Ints
+
+# Columns of Layout.steps.
+ROW = 0  # the step's first row, counted within its group
+COUNT = 1  # its rows: one for each series of the cohort
+GAP = 2  # its gap, counted within its group
+SERIES = 3  # at a cohort's first step, its first series within the group; otherwise -1
+RUN = 4  # how many steps from this one on have its gap and its missing cells
+
+# Columns of Layout.groups. A last row closes the last group.
+FIRST_ROW, FIRST_STEP, FIRST_GAP, FIRST_SERIES, FIRST_SEGMENT, COMPLETE = range(6)
+
+_TAPE_BYTES = 16 * 2**20  # below the size at which malloc asks the system for fresh pages
+
+
+class Layout(NamedTuple):
+    """The plan. Rows without any reading are left out: they only lengthen a gap."""
+
+    rows: Ints  # (rows,) where each row stands in the table
+    series: Ints  # (series,) each series' number in the table
+    steps: Ints  # (steps, 5)
+    seen: NDArray[np.bool_]  # (steps, P) which cells have readings
+    gaps: Floats  # the distinct gaps of each segment in turn
+    segments: Ints  # (segments, 4) first step, end step, first gap, end gap, within the group
+    groups: Ints  # (groups + 1, 6)
+
+
+def plan(
+    times: Floats, series: Ints, seen: NDArray[np.bool_], order: int, group: Ints | None = None
+) -> Layout:
+    """Lay out rows that are sorted by `series` (N,), numbered from 0, and then by `times` (N,).
+
+    `seen` (N, P) marks the cells with readings. `group` (series,) numbers the sets of parameters
+    from 0. A series starts at its first row, with or without a reading.
+    """
+    first = np.flatnonzero(np.diff(series, prepend=-1))
+    group = np.zeros(len(first), np.int64) if group is None else group
+    kept = np.flatnonzero(seen.any(axis=1))
+    owner = series[kept]
+    opens = np.diff(owner, prepend=-1) != 0
+    gaps = times[kept] - np.where(opens, times[first][owner], np.roll(times[kept], 1))
+    gaps = _merge_rounding(gaps, np.abs(times).max())
+
+    cohorts: list[dict[bytes, list[Ints]]] = [{} for _ in range(group.max() + 1)]
+    for member in np.split(np.arange(len(kept)), np.flatnonzero(opens)[1:]):
+        if len(member):
+            pattern = gaps[member].tobytes() + seen[kept[member]].tobytes()
+            cohorts[group[owner[member[0]]]].setdefault(pattern, []).append(member)
+
+    parts = [
+        _plan_group([np.column_stack(c) for c in found.values()], kept, owner, gaps, seen, order)
+        for found in cohorts
+    ]
+    whole = Layout(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    groups = np.zeros((len(parts) + 1, 6), np.int64)
+    groups[1:, :COMPLETE] = whole.groups[:, :COMPLETE].cumsum(axis=0)
+    groups[:-1, COMPLETE] = whole.groups[:, COMPLETE]
+    return whole._replace(groups=groups)
+
+
+def _merge_rounding(gaps: Floats, latest: float) -> Floats:
+    """Make gaps equal that differ only by rounding in the times, as on a grid of tenths."""
+    values, index, counts = np.unique(gaps, return_inverse=True, return_counts=True)
+    slack = np.minimum(4 * np.spacing(latest), 1e-9 * values)
+    cluster = np.cumsum(np.diff(values, prepend=-np.inf) > slack) - 1
+    means = np.bincount(cluster, values * counts) / np.bincount(cluster, counts)
+    near = np.abs(means[cluster] - values) <= slack
+    return np.where(near & (np.bincount(cluster)[cluster] > 1), means[cluster], values)[index]
+
+
+def _plan_group(
+    cohorts: list[Ints], kept: Ints, owner: Ints, gaps: Floats, seen: NDArray[np.bool_], order: int
+) -> Layout:
+    """Lay out one group. Each cohort is (steps, series) positions in `kept`.
+
+    `groups` of the result holds the group's sizes.
+    """
+    nothing = [np.zeros(0, np.int64)]
+    rows = kept[np.concatenate(nothing + [cohort.ravel() for cohort in cohorts])]
+    series = owner[np.concatenate(nothing + [cohort[0] for cohort in cohorts])]
+    leaders = np.concatenate(nothing + [cohort[:, 0] for cohort in cohorts])
+    lengths, counts = np.array([cohort.shape for cohort in cohorts], np.int64).reshape(-1, 2).T
+    gaps, seen, total = gaps[leaders], seen[kept[leaders]], len(leaders)
+
+    steps = np.full((total, 5), -1, np.int64)
+    steps[:, COUNT] = np.repeat(counts, lengths)
+    steps[:, ROW] = steps[:, COUNT].cumsum() - steps[:, COUNT]
+    steps[lengths.cumsum() - lengths, SERIES] = counts.cumsum() - counts
+
+    # With at least sqrt(steps) in a segment, the checkpoints take no more room than one tape.
+    size = order * seen.shape[1] + 8
+    length = max(_TAPE_BYTES // (32 * size**2), math.isqrt(total) + 1)
+    distinct, segments, used = [np.zeros(0)], [], 0
+    for start in range(0, total, length):
+        stop = min(start + length, total)
+        values, index = np.unique(gaps[start:stop], return_inverse=True)
+        steps[start:stop, GAP] = used + index
+        distinct.append(values)
+        segments.append((start, stop, used, used + len(values)))
+        used += len(values)
+
+    changes = steps[:, SERIES] >= 0
+    changes[1:] |= (gaps[1:] != gaps[:-1]) | (seen[1:] != seen[:-1]).any(axis=1)
+    ends = np.append(np.flatnonzero(changes)[1:], total)
+    steps[:, RUN] = ends[changes.cumsum() - 1] - np.arange(total)
+
+    sizes = np.array([[len(rows), total, used, len(series), len(segments), seen.all()]], np.int64)
+    spans = np.array(segments, np.int64).reshape(-1, 4)
+    return Layout(rows, series, steps, seen, np.concatenate(distinct), spans, sizes)

@@ -1,0 +1,350 @@
+"""The one interface to both filters."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from pgnet.gp.kalman import dense, modal
+from pgnet.gp.kalman.jit import Floats, Ints, entry, hot, inlined, kernel, merged
+from pgnet.gp.kalman.lanes import WIDTH, Lanes, load, load_inside, splat, store, unless_nan
+from pgnet.gp.kalman.layout import (
+    COMPLETE,
+    FIRST_GAP,
+    FIRST_ROW,
+    FIRST_SEGMENT,
+    FIRST_SERIES,
+    FIRST_STEP,
+    Layout,
+)
+from pgnet.gp.kalman.matrices import unset, zeros
+from pgnet.gp.kalman.problem import COLOUR, GRADIENT, WHITEN, Gradient, Problem
+
+
+class Parameters(NamedTuple):
+    """The model's parameters, or a gradient in them.
+
+    The first axis has one entry for each group of series, or one for all. It is empty for an
+    optional parameter that is absent.
+    """
+
+    coupling: Floats  # (groups, P, P) [target, source]
+    decay: Floats  # (groups, P)
+    rate: Floats  # (groups, 1) or (groups, P)
+    mean: Floats  # (groups, P)
+    scale: Floats  # (groups, P)
+    noise: Floats  # (groups, P) standard deviations, in the data's units
+    offset: Floats = np.zeros((0, 0))  # (groups, P) the same, of each series' own constant level
+    shocks: Floats = np.zeros((0, 0, 0))  # (groups, P, P) covariance of the driving noise, over q
+    start_mean: Floats = np.zeros((0, 0))  # (series, P) of x, at each series' first row
+    start_cov: Floats = np.zeros((0, 0, 0))  # (groups, P, P) the same
+
+
+DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3)  # of each field of Parameters
+NO_CELLS = np.zeros((0, 0))
+
+
+@kernel
+def _own(parameter: Floats, group: int) -> Floats:
+    """A group's entry."""
+    own: Floats = parameter[min(group, len(parameter) - 1)]
+    return own
+
+
+@kernel
+def _optional(parameter: Floats, group: int) -> Floats:
+    """A group's matrix, made symmetric, or an empty one."""
+    size = parameter.shape[1] if len(parameter) else 0
+    matrix = np.empty((size, size))
+    for row in range(size):
+        for column in range(size):
+            own = _own(parameter, group)
+            matrix[row, column] = 0.5 * (own[row, column] + own[column, row])
+    return matrix
+
+
+@kernel
+def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: bool) -> Problem:
+    """A group's problem, in units of each node's scale. Its values are left unset."""
+    start, end, nodes = layout.groups[group], layout.groups[group + 1], given.decay.shape[1]
+    coupling, scale = _own(given.coupling, group), _own(given.scale, group)
+    stiffness, rate, noise = np.empty((nodes, nodes)), np.empty(nodes), np.empty(nodes)
+    offset = np.empty(nodes if len(given.offset) else 0)
+    series = layout.series[start[FIRST_SERIES] : end[FIRST_SERIES]]
+    start_mean = np.empty((len(series) if len(given.start_mean) else 0, nodes))
+    for node in range(nodes):
+        for other in range(nodes):
+            back = coupling[node, other] if directed else coupling[other, node]
+            stiffness[node, other] = -0.5 * (coupling[node, other] + back)
+        stiffness[node, node] = _own(given.decay, group)[node]
+        rate[node] = _own(given.rate, group)[min(node, given.rate.shape[1] - 1)]
+        noise[node] = (_own(given.noise, group)[node] / scale[node]) ** 2
+        if len(offset):
+            offset[node] = (_own(given.offset, group)[node] / scale[node]) ** 2
+        for member in range(len(start_mean)):
+            start_mean[member, node] = given.start_mean[series[member], node]
+    return Problem(
+        order,
+        layout.steps[start[FIRST_STEP] : end[FIRST_STEP]],
+        layout.seen[start[FIRST_STEP] : end[FIRST_STEP]],
+        layout.gaps[start[FIRST_GAP] : end[FIRST_GAP]],
+        layout.segments[start[FIRST_SEGMENT] : end[FIRST_SEGMENT]],
+        unset(np.int64(1), end[FIRST_ROW] - start[FIRST_ROW], nodes)[0],
+        stiffness,
+        rate,
+        noise,
+        offset,
+        _optional(given.shocks, group),
+        start_mean,
+        _optional(given.start_cov, group),
+    )
+
+
+@kernel
+def _allowed(problem: Problem, given: Parameters, group: int) -> bool:
+    """Whether the parameters are finite and of the right sign."""
+    allowed = True
+    for node in range(len(problem.rate)):
+        allowed &= 0.0 < problem.rate[node] < math.inf and problem.noise[node] < math.inf
+        allowed &= _own(given.scale, group)[node] > 0.0 and _own(given.noise, group)[node] >= 0.0
+        for other in range(len(problem.rate)):
+            allowed &= math.isfinite(problem.stiffness[node, other])
+    return allowed
+
+
+@hot
+def _splits(problem: Problem) -> bool:
+    """Whether the noise is equal to rounding, and no optional part ties the modes together."""
+    splits = len(problem.offset) + len(problem.shocks) == 0
+    splits &= len(problem.start_mean) + len(problem.start_cov) == 0
+    for variance in problem.noise:
+        splits &= abs(variance - problem.noise[0]) <= 1e-14 * variance
+    return splits
+
+
+@inlined
+def _standard(table: Floats, row: int, column: int, units: Floats) -> Lanes:
+    """(table - mean) / scale, where the rows of `units` are the mean and 1 / scale."""
+    return (load_inside(table, row, column) - load(units, 0, column)) * load(units, 1, column)
+
+
+@hot
+def _gather(out: Floats, table: Floats, rows: Ints, units: Floats, present: Floats) -> None:
+    """Standardise `rows` of the table, with 0 in missing cells, and count each node's readings."""
+    for column in range(0, out.shape[1], WIDTH):
+        count = splat(0.0)
+        for index in range(len(rows)):
+            value = _standard(table, rows[index], column, units)
+            store(out, index, column, unless_nan(value, value))
+            count += unless_nan(value, splat(1.0))
+        store(present, 0, column, count)
+
+
+@hot
+def _moments(sums: Floats, weighted: Floats, table: Floats, rows: Ints, units: Floats) -> None:
+    """For each node, the sums of a, a^2 and a times the standardised value."""
+    for column in range(0, weighted.shape[1], WIDTH):
+        plain, squared, crossed = splat(0.0), splat(0.0), splat(0.0)
+        for index in range(len(rows)):
+            value, weight = (
+                _standard(table, rows[index], column, units),
+                load(weighted, index, column),
+            )
+            plain += weight
+            squared += weight * weight
+            crossed += weight * unless_nan(value, value)
+        store(sums, 0, column, plain)
+        store(sums, 1, column, squared)
+        store(sums, 2, column, crossed)
+
+
+@kernel
+def _pull_back(
+    total: Parameters,
+    given: Parameters,
+    group: int,
+    gradient: Gradient,
+    sums: Floats,
+    directed: bool,
+) -> None:
+    """Add a group's gradient to `total`: the reverse of `_pose` and `_gather`."""
+    nodes = len(gradient.rate)
+    for node in range(nodes):
+        scale = _own(given.scale, group)[node]
+        noise = _own(given.noise, group)[node] / scale
+        noise_bar = noise * (2.0 * gradient.noise[node] + sums[1, node]) / scale
+        scale_bar = (sums[2, node] - sums[3, node]) / scale - noise * noise_bar
+        if len(gradient.offset):
+            offset = _own(given.offset, group)[node] / scale
+            offset_bar = 2.0 * offset * gradient.offset[node] / scale
+            _own(total.offset, group)[node] += offset_bar
+            scale_bar -= offset * offset_bar
+        _own(total.mean, group)[node] += sums[0, node] / scale
+        _own(total.scale, group)[node] += scale_bar
+        _own(total.noise, group)[node] += noise_bar
+        _own(total.decay, group)[node] += gradient.stiffness[node, node]
+        _own(total.rate, group)[min(node, total.rate.shape[1] - 1)] += gradient.rate[node]
+        for other in range(nodes):
+            forth = gradient.stiffness[node, other]
+            back = forth if directed else gradient.stiffness[other, node]
+            if other != node:
+                _own(total.coupling, group)[node, other] -= 0.5 * (forth + back)
+            if len(gradient.shocks):
+                _own(total.shocks, group)[node, other] += gradient.shocks[node, other]
+            if len(gradient.start_cov):
+                _own(total.start_cov, group)[node, other] += gradient.start_cov[node, other]
+
+
+@kernel
+def _like(array: Floats) -> Floats:
+    return np.zeros(array.shape)
+
+
+@kernel
+def _zero_gradient(given: Parameters) -> Parameters:
+    return Parameters(
+        _like(given.coupling),
+        _like(given.decay),
+        _like(given.rate),
+        _like(given.mean),
+        _like(given.scale),
+        _like(given.noise),
+        _like(given.offset),
+        _like(given.shocks),
+        _like(given.start_mean),
+        _like(given.start_cov),
+    )
+
+
+@merged
+def _filter_group(
+    layout: Layout,
+    group: int,
+    table: Floats,
+    given: Parameters,
+    settings: tuple[int, bool, int],
+    total: Parameters,
+    cells: Floats,
+) -> float:
+    order, directed, task = settings
+    rows = layout.rows[layout.groups[group, FIRST_ROW] : layout.groups[group + 1, FIRST_ROW]]
+    problem, nodes = _pose(layout, group, given, order, directed), table.shape[1]
+    if not _allowed(problem, given, group):
+        return -math.inf
+    if not len(rows):
+        return 0.0
+    mean, scale = _own(given.mean, group), _own(given.scale, group)
+    units, sums = zeros(np.int64(2), nodes), zeros(np.int64(4), nodes)
+    for node in range(nodes):
+        units[0, node] = 0.0 if task == COLOUR else mean[node]
+        units[1, node] = 1.0 if task == COLOUR else 1.0 / scale[node]
+        if not math.isfinite(mean[node] * scale[node]):
+            return -math.inf
+    _gather(problem.values, table, rows, units, sums[3:])
+
+    gradient = Gradient(
+        _like(problem.stiffness),
+        _like(problem.rate),
+        _like(problem.noise),
+        _like(problem.offset),
+        _like(problem.shocks),
+        _like(problem.start_mean),
+        _like(problem.start_cov),
+    )
+    terms = np.empty(len(rows))
+    symmetric = not directed and given.rate.shape[1] == 1
+    if task <= GRADIENT and symmetric and layout.groups[group, COMPLETE] and _splits(problem):
+        value = modal.run(problem, task == GRADIENT, gradient)
+    else:
+        value = dense.run(problem, task, gradient, terms)
+    if not math.isfinite(value):
+        return -math.inf
+    for node in range(nodes):
+        value -= sums[3, node] * math.log(scale[node])
+
+    if task == GRADIENT:
+        _moments(sums, problem.values, table, rows, units)
+        _pull_back(total, given, group, gradient, sums, directed)
+        for member in range(len(gradient.start_mean)):
+            series = layout.series[layout.groups[group, FIRST_SERIES] + member]
+            for node in range(nodes):
+                total.start_mean[series, node] = gradient.start_mean[member, node]
+    for index in range(len(rows) if len(cells) else 0):
+        row = rows[index]
+        if task == WHITEN:
+            cells[row, nodes] = terms[index]
+        for node in range(nodes):
+            cell = problem.values[index, node]
+            if math.isnan(table[row, node]):
+                continue
+            if task == WHITEN:
+                cells[row, nodes] -= math.log(scale[node])
+            elif task == COLOUR:
+                cell = mean[node] + scale[node] * cell
+            else:
+                cell /= -scale[node]
+            cells[row, node] = cell
+    return value
+
+
+@entry
+def _evaluate(
+    arrays: Any, table: Floats, values: Any, order: int, directed: bool, task: int, cells: Floats
+) -> tuple[float, Any]:
+    """`evaluate` on plain tuples, which numba recognises ten times faster than named ones."""
+    layout, given = Layout(*arrays), Parameters(*values)
+    value, total = 0.0, _zero_gradient(given)
+    for group in range(len(layout.groups) - 1):
+        value += _filter_group(layout, group, table, given, (order, directed, task), total, cells)
+        if value == -math.inf:
+            total = _zero_gradient(given)
+            break
+    return value, total[:]
+
+
+@functools.cache
+def compiled() -> Any:
+    """The compiled entry. The first call on a machine takes most of a minute.
+
+    Its one signature takes read-only arrays, so that no caller's arrays cause a second compile.
+    """
+
+    def array(dimensions: int, dtype: Any = types.float64) -> Any:
+        return types.Array(dtype, dimensions, "C", readonly=True)
+
+    flat, square = array(1, types.int64), array(2, types.int64)
+    layout = types.Tuple([flat, flat, square, array(2, types.bool_), array(1), square, square])
+    given = types.Tuple([array(dimensions) for dimensions in DIMENSIONS])
+    dispatcher: Any = _evaluate
+    settings = (types.int64, types.bool_, types.int64)
+    dispatcher.compile((layout, array(2), given, *settings, types.float64[:, ::1]))
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def evaluate(
+    layout: Layout,
+    table: Floats,
+    given: Parameters,
+    order: int,
+    directed: bool,
+    task: int = GRADIENT,
+    cells: Floats = NO_CELLS,
+) -> tuple[float, Parameters]:
+    """The log-likelihood of `table` (N, P), and for the task GRADIENT its gradient.
+
+    `table` has NaN exactly where `layout` has no reading. Any mean that changes from row to row
+    is taken off beforehand. An unstable system, or a parameter out of range, gives -inf and a
+    zero gradient. The diagonal of the coupling is not read, and unless `directed`, only its
+    symmetric part is. Shapes are the caller's to check.
+
+    `cells` is empty, or has N rows and is filled in wherever there is a reading:
+
+    - GRADIENT: (N, P) the gradient in `table`;
+    - WHITEN: (N, P + 1) standardised innovations, then each row's log density given those before;
+    - COLOUR: (N, P) a draw from the model, made from standard normal draws in `table`.
+    """
+    value, gradient = compiled()(tuple(layout), table, tuple(given), order, directed, task, cells)
+    return value, Parameters(*gradient)

@@ -1,0 +1,158 @@
+"""Products of small matrices whose rows are padded with zeros to whole vectors.
+
+A filter step is a dozen products of 4 to 100 rows. At that size a BLAS call spends most of its
+time on dispatch and packing, so these work in place from registers.
+"""
+
+import numpy as np
+
+from pgnet.gp.kalman.jit import Floats, hot, inlined, kernel
+from pgnet.gp.kalman.lanes import WIDTH, load, load_one, registers, splat, store
+
+_DEPTH = 128  # rows of a tall product's operands that stay in the cache together
+
+
+@inlined
+def padded(length: int) -> int:
+    """Round up to whole vectors."""
+    return (length + WIDTH - 1) // WIDTH * WIDTH
+
+
+@kernel
+def unset(count: int, rows: int, columns: int) -> Floats:
+    """Allocate `count` matrices with padded rows, each row starting on a cache line."""
+    size = count * rows * padded(columns)
+    memory = np.empty(size + 8)
+    skip = -(np.int64(memory.ctypes.data) // 8) % 8
+    return memory[skip : skip + size].reshape(count, rows, padded(columns))
+
+
+@kernel
+def blank(count: int, rows: int, columns: int) -> Floats:
+    """Allocate `count` padded matrices of zeros."""
+    stack = unset(count, rows, columns)
+    for index in range(count):
+        clear(stack[index])
+    return stack
+
+
+@kernel
+def zeros(rows: int, columns: int) -> Floats:
+    """Allocate one padded matrix of zeros."""
+    matrix: Floats = blank(np.int64(1), rows, columns)[0]
+    return matrix
+
+
+@hot
+def clear(matrix: Floats) -> None:
+    """matrix = 0."""
+    for cell in range(0, matrix.size, WIDTH):
+        store(matrix, 0, cell, splat(0.0))
+
+
+@hot
+def copy(out: Floats, source: Floats) -> None:
+    """out[: len(source)] = source, for equal widths."""
+    for cell in range(0, source.size, WIDTH):
+        store(out, 0, cell, load(source, 0, cell))
+
+
+@inlined
+def add(out: Floats, source: Floats, factor: float) -> None:
+    """out[: len(source), : width of source] += factor * source."""
+    for row in range(len(source)):
+        for column in range(0, source.shape[1], WIDTH):
+            store(out, row, column, load(out, row, column) + factor * load(source, row, column))
+
+
+@hot
+def transpose(out: Floats, source: Floats, rows: int, columns: int) -> None:
+    """out[:columns, :rows] = source[:rows, :columns].T, with zeros up to a whole vector."""
+    for column in range(columns):
+        store(out, column, padded(rows) - WIDTH, splat(0.0))
+        for row in range(rows):
+            out[column, row] = source[row, column]
+
+
+@inlined
+def _tile(
+    out: Floats,
+    left: Floats,
+    right: Floats,
+    corner: tuple[int, int],
+    plan: tuple[int, int, int, int],
+    factors: tuple[float, float],
+    height: int,
+    vectors: int,
+) -> None:
+    """One block of the product. `height` and `vectors` are constants, so the sums unroll."""
+    row, column = corner
+    rows, depth, row_stride, depth_stride = plan
+    keep, factor = factors
+    total = registers()
+    for cell in range(height * vectors):
+        total[cell] = splat(0.0)
+    for k in range(depth):
+        for i in range(height):
+            element = load_one(left, 0, min(row + i, rows - 1) * row_stride + k * depth_stride)
+            for j in range(vectors):
+                total[i * vectors + j] += element * load(right, k, column + j * WIDTH)
+    for i in range(height):
+        if row + i < rows:
+            for j in range(vectors):
+                value = factor * total[i * vectors + j]
+                if keep:
+                    value += load(out, row + i, column + j * WIDTH)
+                store(out, row + i, column + j * WIDTH, value)
+
+
+@hot
+def _product(
+    out: Floats,
+    left: Floats,
+    right: Floats,
+    columns: int,
+    plan: tuple[int, int, int, int],
+    factors: tuple[float, float],
+) -> None:
+    rows = plan[0]
+    column = np.int64(0)  # a plain 0 would have numba compile each tile twice
+    while column < columns:
+        remaining = padded(columns - column) // WIDTH
+        vectors = 2 if remaining == 4 else min(remaining, 3)
+        for row in range(0, rows, 4):
+            corner = (row, column)
+            if rows - row == 1:
+                if vectors == 3:
+                    _tile(out, left, right, corner, plan, factors, 1, 3)
+                elif vectors == 2:
+                    _tile(out, left, right, corner, plan, factors, 1, 2)
+                else:
+                    _tile(out, left, right, corner, plan, factors, 1, 1)
+            elif vectors == 3:
+                _tile(out, left, right, corner, plan, factors, 4, 3)
+            elif vectors == 2:
+                _tile(out, left, right, corner, plan, factors, 4, 2)
+            else:
+                _tile(out, left, right, corner, plan, factors, 4, 1)
+        column += vectors * WIDTH
+
+
+@inlined
+def multiply(
+    out: Floats, left: Floats, right: Floats, columns: int, keep: float, factor: float
+) -> None:
+    """out = keep * out + factor * left[:, : len(right)] @ right, with `keep` 0 or 1.
+
+    Only the first `columns` columns, rounded up to whole vectors, are touched.
+    """
+    plan = (len(left), len(right), left.shape[1], np.int64(1))
+    _product(out, left, right, columns, plan, (keep, factor))
+
+
+@inlined
+def add_transposed_product(out: Floats, left: Floats, right: Floats, factor: float) -> None:
+    """out += factor * left[:, : len(out)].T @ right."""
+    for start in range(0, len(left), _DEPTH):
+        plan = (len(out), min(_DEPTH, len(left) - start), np.int64(1), left.shape[1])
+        _product(out, left[start:], right[start:], right.shape[1], plan, (1.0, factor))

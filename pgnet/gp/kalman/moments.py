@@ -1,0 +1,94 @@
+"""The covariance of the full state at rest and at the start of a series, with gradients."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgnet.gp.kalman.chain import accumulate
+from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, integrate, prepare_pullback
+from pgnet.gp.kalman.jit import Floats, hot, kernel
+from pgnet.gp.kalman.matrices import add, copy, transpose, zeros
+from pgnet.gp.kalman.problem import Gradient, Problem, noise_density
+
+
+class Moments(NamedTuple):
+    """Three (size, size) matrices."""
+
+    driven: Floats  # the stationary covariance without offsets
+    stationary: Floats  # Pi
+    start: Floats  # Pi minus the covariance at the start of a series
+
+
+@hot
+def _density(problem: Problem, node: int, other: int) -> float:
+    """sqrt(q_i q_j), the factor on `shocks` in the density of the white noise."""
+    return noise_density(math.sqrt(problem.rate[node] * problem.rate[other]), problem.order)
+
+
+@hot
+def _shock(problem: Problem, node: int, other: int) -> float:
+    return problem.shocks[node, other] if len(problem.shocks) else 1.0 * (node == other)
+
+
+@kernel
+def moments(problem: Problem, dynamics: Dynamics) -> Moments:
+    """Solve A Pi + Pi A^T + Q = 0. With `start_cov`, x starts independent of the driving noise."""
+    nodes, size = dynamics.shape.nodes, dynamics.shape.size
+    last, offsets = (problem.order - 1) * nodes, problem.order * nodes
+    source, stationary, start = zeros(size, size), zeros(size, size), zeros(size, size)
+    for node in range(nodes):
+        for other in range(nodes):
+            shock = _shock(problem, node, other)
+            source[last + node, last + other] = shock * _density(problem, node, other)
+    driven = integrate(source, dynamics, np.bool_(False))
+    copy(stationary, driven)
+    for node in range(len(problem.offset)):
+        for row in (node, offsets + node):
+            for column in (node, offsets + node):
+                stationary[row, column] += problem.offset[node]
+    for node in range(len(problem.start_cov)):
+        for index in range(size):
+            given = problem.start_cov[node, index] if index < nodes else 0.0
+            start[node, index] = start[index, node] = driven[node, index] - given
+    return Moments(driven, stationary, start)
+
+
+@kernel
+def moments_pullback(
+    gradient: Gradient,
+    top_bar: Floats,
+    start_bar: Floats,
+    adjoint: Adjoint,
+    problem: Problem,
+    law: Moments,
+    dynamics: Dynamics,
+) -> None:
+    """Finish `gradient`, from those in Pi's top rows, the starting covariance and the ladder."""
+    shape = dynamics.shape
+    nodes, size = shape.nodes, shape.size
+    last, offsets = (problem.order - 1) * nodes, problem.order * nodes
+    for node in range(len(problem.offset)):
+        gradient.offset[node] = top_bar[node, node] + top_bar[node, offsets + node]
+    for node in range(len(problem.start_cov)):
+        for index in range(size):
+            top_bar[node, index] -= start_bar[node, index] * (1.0 if index < nodes else 2.0)
+        for other in range(nodes):
+            gradient.start_cov[node, other] = start_bar[node, other]
+
+    source = zeros(size, size)
+    transpose(source, top_bar, nodes, size)
+    add(source, top_bar, 1.0)
+    twice = integrate(source, dynamics, np.bool_(True))  # twice the gradient in Q
+    drift_bar = zeros(shape.rows, size)
+    accumulate(drift_bar, twice, law.driven, 1.0, shape)
+    stiffness_bar = prepare_pullback(adjoint, drift_bar, dynamics)
+    for node in range(nodes):
+        gradient.rate[node] = adjoint.rate[node]
+        for other in range(nodes):
+            gradient.stiffness[node, other] = stiffness_bar[node, other]
+            shock_bar = 0.5 * twice[last + node, last + other] * _density(problem, node, other)
+            if len(problem.shocks):
+                gradient.shocks[node, other] = shock_bar
+            share = shock_bar * _shock(problem, node, other)
+            gradient.rate[node] += share * (2 * problem.order - 1) / problem.rate[node]
