@@ -16,6 +16,7 @@ from pgnet.data.identifiers import refuse_unnamed_series
 from pgnet.data.sheet import read_sheet, same_name
 from pgnet.errors import InputError
 
+type Source = Data | pd.DataFrame | str | os.PathLike[str]
 type Names = str | Iterable[Hashable] | None
 
 
@@ -87,7 +88,7 @@ def read(
     )
 
 
-def as_data(source: Data | pd.DataFrame | str | os.PathLike[str]) -> Data:
+def as_data(source: Source) -> Data:
     """`Data` as it is; anything else read with the default settings."""
     return source if isinstance(source, Data) else read(source)
 

@@ -39,11 +39,12 @@ def read_sheet(path: Path, time: str, series: str | None) -> tuple[pd.DataFrame,
             decimal=decimal,
             skiprows=top + 1,
             names=range(len(header)),
-            converters=dict.fromkeys(labels, str),
+            dtype=dict.fromkeys(labels, str),
+            keep_default_na=False,
+            na_values={at: ["", "NA", "NaN"] for at in range(len(header)) if at not in labels},
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
-            float_precision="round_trip",
         )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

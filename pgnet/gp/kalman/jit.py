@@ -74,7 +74,7 @@ def link(dispatcher: Any) -> Any:
         return value
 
     @intrinsic
-    def call(_context: Any, packed: Any) -> Any:
-        return result(numba.types.Tuple(arguments)), emit
+    def call(_context: Any, *_given: Any) -> Any:
+        return result(numba.types.StarArgTuple(arguments)), emit
 
     return call

@@ -20,8 +20,8 @@ GAP = 2  # its gap, counted within its group
 SERIES = 3  # at a cohort's first step, its first series within the group; otherwise -1
 RUN = 4  # how many steps from this one on have its gap and its missing cells
 
-# Columns of Layout.groups. A last row closes the last group.
-FIRST_ROW, FIRST_STEP, FIRST_GAP, FIRST_SERIES, FIRST_SEGMENT, COMPLETE = range(6)
+# Columns of Layout.groups: where each begins, and its number of readings. A last row closes them.
+FIRST_ROW, FIRST_STEP, FIRST_GAP, FIRST_SERIES, FIRST_SEGMENT, READINGS = range(6)
 
 _TAPE_BYTES = 16 * 2**20  # below the size at which malloc asks the system for fresh pages
 
@@ -66,8 +66,8 @@ def plan(
     ]
     whole = Layout(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
     groups = np.zeros((len(parts) + 1, 6), np.int64)
-    groups[1:, :COMPLETE] = whole.groups[:, :COMPLETE].cumsum(axis=0)
-    groups[:-1, COMPLETE] = whole.groups[:, COMPLETE]
+    groups[1:, :READINGS] = whole.groups[:, :READINGS].cumsum(axis=0)
+    groups[:-1, READINGS] = whole.groups[:, READINGS]
     return whole._replace(groups=groups)
 
 
@@ -117,6 +117,7 @@ def _plan_group(
     ends = np.append(np.flatnonzero(changes)[1:], total)
     steps[:, RUN] = ends[changes.cumsum() - 1] - np.arange(total)
 
-    sizes = np.array([[len(rows), total, used, len(series), len(segments), seen.all()]], np.int64)
+    readings = seen.sum(axis=1) @ steps[:, COUNT]
+    sizes = np.array([[len(rows), total, used, len(series), len(segments), readings]], np.int64)
     spans = np.array(segments, np.int64).reshape(-1, 4)
     return Layout(rows, series, steps, seen, np.concatenate(distinct), spans, sizes)

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
+from pgnet.errors import InputError
 from pgnet.gp.kalman import dense, modal
 from pgnet.gp.kalman.jit import Floats, Ints, entry, hot, inlined, kernel, merged
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, load, load_inside, splat, store, unless_nan
 from pgnet.gp.kalman.layout import (
-    COMPLETE,
     FIRST_GAP,
     FIRST_ROW,
     FIRST_SEGMENT,
     FIRST_SERIES,
     FIRST_STEP,
+    READINGS,
     Layout,
 )
 from pgnet.gp.kalman.matrices import unset, zeros
@@ -44,6 +45,7 @@ class Parameters(NamedTuple):
 
 DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3)  # of each field of Parameters
 NO_CELLS = np.zeros((0, 0))
+_SLACK = 1e-4  # relative: how far a coupling may be off its form, as a finite difference is
 
 
 @kernel
@@ -75,8 +77,13 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
     series = layout.series[start[FIRST_SERIES] : end[FIRST_SERIES]]
     start_mean = np.empty((len(series) if len(given.start_mean) else 0, nodes))
     for node in range(nodes):
+        slack = _SLACK * abs(_own(given.decay, group)[node])
+        if abs(coupling[node, node]) > slack:
+            raise InputError("The coupling must be zero on its diagonal: `decay` sets that part.")
         for other in range(nodes):
             back = coupling[node, other] if directed else coupling[other, node]
+            if abs(coupling[node, other] - back) > slack + _SLACK * abs(back):
+                raise InputError("The coupling must be symmetric, unless directed=True.")
             stiffness[node, other] = -0.5 * (coupling[node, other] + back)
         stiffness[node, node] = _own(given.decay, group)[node]
         rate[node] = _own(given.rate, group)[min(node, given.rate.shape[1] - 1)]
@@ -243,6 +250,11 @@ def _filter_group(
         if not math.isfinite(mean[node] * scale[node]):
             return -math.inf
     _gather(problem.values, table, rows, units, sums[3:])
+    readings = 0.0
+    for node in range(nodes):
+        readings += sums[3, node]
+    if readings != layout.groups[group, READINGS]:
+        return -math.inf
 
     gradient = Gradient(
         _like(problem.stiffness),
@@ -254,8 +266,8 @@ def _filter_group(
         _like(problem.start_cov),
     )
     terms = np.empty(len(rows))
-    symmetric = not directed and given.rate.shape[1] == 1
-    if task <= GRADIENT and symmetric and layout.groups[group, COMPLETE] and _splits(problem):
+    symmetric, complete = not directed and given.rate.shape[1] == 1, readings == len(rows) * nodes
+    if task <= GRADIENT and symmetric and complete and _splits(problem):
         value = modal.run(problem, task == GRADIENT, gradient)
     else:
         value = dense.run(problem, task, gradient, terms)
@@ -337,8 +349,8 @@ def evaluate(
 
     `table` has NaN exactly where `layout` has no reading. Any mean that changes from row to row
     is taken off beforehand. An unstable system, or a parameter out of range, gives -inf and a
-    zero gradient. The diagonal of the coupling is not read, and unless `directed`, only its
-    symmetric part is. Shapes are the caller's to check.
+    zero gradient. A coupling with a diagonal, or an asymmetric one unless `directed`, raises
+    InputError. Shapes are the caller's to check.
 
     `cells` is empty, or has N rows and is filled in wherever there is a reading:
 

@@ -1,0 +1,115 @@
+"""`CoupledMatern`: the network's likelihood as a PyMC distribution."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from pgnet.data.reader import Source, as_data
+from pgnet.errors import InputError
+from pgnet.gp import ops
+from pgnet.gp.kalman.layout import plan
+from pgnet.gp.kalman.likelihood import DIMENSIONS, Parameters
+from pgnet.gp.likelihood import check_order
+
+
+def CoupledMatern(
+    name: str,
+    *,
+    coupling: Any,
+    rate: Any,
+    noise: Any,
+    observed: Source,
+    order: int = 2,
+    directed: bool = False,
+    decay: Any = None,
+    mean: Any = 0.0,
+    scale: Any = 1.0,
+    offset: Any = None,
+    shocks: Any = None,
+    start_mean: Any = None,
+    start_cov: Any = None,
+    trend: Any = None,
+    dims: tuple[str, str] | None = None,
+) -> Any:
+    """Add the readings of a Gaussian-process network to the current PyMC model.
+
+    The hidden paths are integrated out exactly. An unstable coupling has log density -inf. Each
+    parameter is any PyTensor expression: a matrix (P, P), or else a scalar or a vector (P,). With
+    a further first axis, each of `observed.series_names` has its own.
+
+    Args:
+        name: The variable's name. Its value is `observed.values` (N, P).
+        coupling: Matrix [target, source], zero on the diagonal, symmetric unless `directed`.
+        rate: How fast the driving noise forgets.
+        noise: The standard deviation of a reading's error.
+        observed: From `pgnet.read`. Missing cells are left out, not imputed.
+        order: 1 to 4.
+        directed: Whether the coupling may be asymmetric.
+        decay: How fast a node returns to its mean. By default, `rate`.
+        mean: Each node's mean.
+        scale: The factor from x to the readings.
+        offset: The standard deviation of a random level for each series, integrated out.
+        shocks: Matrix: the covariance of the driving noise. By default, the identity.
+        start_mean: The mean of x at a series' first row. By default, 0.
+        start_cov: Matrix: the covariance of x there. By default, the stationary one.
+        trend: (N, P) added to the mean, in the order of `observed`'s rows.
+        dims: Names for the two axes.
+    """
+    data, order, directed = as_data(observed), check_order(order), bool(directed)
+    if data.input_names and trend is None:
+        raise InputError("The data have inputs: give their effect as `trend`, or ignore them.")
+    decay = rate if decay is None else decay
+    given = (coupling, decay, rate, mean, scale, noise, offset, shocks, start_mean, start_cov)
+    nodes, series = len(data.nodes), len(data.series_names)
+    parameters = Parameters(*(
+        _shaped(field, value, rank, nodes, series)
+        for field, value, rank in zip(Parameters._fields, given, DIMENSIONS, strict=True)
+    ))  # fmt: skip
+    apart = any(p.type.shape[0] > 1 for p in parameters._replace(start_mean=parameters.mean))
+    layout = plan(data.times, data.series, data.seen, order, np.arange(series) if apart else None)
+    shape, blanks = data.values.shape, np.where(data.seen, 0.0, np.nan)
+    trend = np.zeros((1, 1)) if trend is None else pt.specify_shape(pt.as_tensor(trend), shape)
+
+    def draw(trend: Any, *arguments: Any) -> Any:
+        normal = pm.Normal.dist(shape=shape) + blanks
+        return trend + ops.colour(normal, Parameters(*arguments[:-1]), layout, order, directed)
+
+    def logp(value: Any, trend: Any, *arguments: Any) -> Any:
+        table = pt.specify_shape(value, shape) - trend
+        return ops.loglik(table, Parameters(*arguments), layout, order, directed)
+
+    axes = [",".join(f"{c}{i}" for c in "abc"[:rank]) for i, rank in enumerate((2, *DIMENSIONS))]
+    return pm.CustomDist(
+        name,
+        trend,
+        *parameters,
+        dist=draw,
+        logp=logp,
+        signature=",".join(f"({names})" for names in axes) + "->(rows,nodes)",
+        class_name="CoupledMatern",
+        # As a tensor, NaN stays for the filter to skip. As an array, PyMC would impute it.
+        observed=pt.as_tensor(data.values),
+        dims=dims,
+    )
+
+
+def _shaped(name: str, value: Any, rank: int, nodes: int, series: int) -> Any:
+    """A parameter with the shape that `Parameters` states. The kernels check no shapes."""
+    if value is None:
+        return pt.as_tensor(np.zeros((0,) * rank))
+    tensor = pt.as_tensor(np.asarray(value, float) if not hasattr(value, "owner") else value)
+    core: tuple[int, ...] = (nodes,) * (rank - 1)
+    if rank == 2 and tensor.type.shape[-1:] in ((), (1,)):
+        # One rate for all nodes stays one, which keeps the modal filter open.
+        core = (1,) if name == "rate" else core
+        tensor = tensor * np.ones(core)
+    wanted = (series, *core) if tensor.ndim >= rank else core
+    sizes = zip(tensor.type.shape, wanted, strict=False)
+    if tensor.ndim != len(wanted) or any(size not in (None, want) for size, want in sizes):
+        raise InputError(f"`{name}` must have shape {wanted}, not {tensor.type.shape}.")
+    tensor = pt.specify_shape(tensor, wanted)
+    if tensor.ndim < rank:
+        tensor = tensor[None] * np.ones((series, 1)) if name == "start_mean" else tensor[None]
+    return tensor

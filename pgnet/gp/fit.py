@@ -1,0 +1,131 @@
+"""Point estimates, their standard errors, and the result that holds them."""
+
+import functools
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from pgnet.errors import InputError
+from pgnet.gp import probability
+from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.kalman.likelihood import compiled
+from pgnet.gp.objective import Objective
+from pgnet.gp.optimise import Optimum, descend, factorise, finish, refine
+from pgnet.gp.settings import Settings, decide
+from pgnet.progress import Progress
+from pgnet.results.estimate import Estimate
+
+# Standard errors take one gradient for each estimated number, and the square of them in memory.
+MAX_EDGES = 5000
+
+
+def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> Estimate:
+    """Fit a model whose nodes all vary."""
+    if len(settings.pairs) > MAX_EDGES:
+        raise InputError(
+            f"A fit takes at most {MAX_EDGES:,} candidate edges, and this has "
+            f"{len(settings.pairs):,}: choose fewer `nodes`, or give `edges`."
+        )
+    with Progress(show) as progress:
+        progress.stage("Compiling (once, about a minute)", None)
+        compiled()
+        # BLAS threads would only get in the way of those that take the Hessian.
+        with threadpool_limits(1):
+            progress.stage("Looking for offsets and a shared response", None)
+            settings = decide(settings)
+            objective = settings.objective(prior=True)
+            z = _best_start(objective, iterations, progress)
+            optimum = finish(objective, z, iterations, progress)
+            odds = probability.log_odds(objective, optimum, progress)
+            if method == "ml":
+                objective, tick = settings.objective(prior=False), progress.stage("Fitting", None)
+                factor = factorise(optimum.hessian)[0]
+                z = refine(objective, optimum.z, factor, iterations, 1e-7, tick)[0]
+                optimum = finish(objective, z, iterations, progress)
+            return _report(settings, objective, optimum, odds, method)
+
+
+def _best_start(objective: Objective, iterations: int, progress: Progress) -> Floats:
+    """The posterior mode, to a rough tolerance.
+
+    Above order 1, a slow decay with a fast rate looks much like the reverse, and each has its own
+    peak. So both are tried.
+    """
+    space = objective.space
+    starts = [np.zeros(space.size)]
+    if not np.isfinite(objective(starts[0])[0]):
+        raise InputError("These fixed parameters give the data no density: is `noise` zero?")
+    if space.order > 1 and {"rate", "decay"} <= space.blocks.keys():
+        lean = np.zeros(space.size)
+        for name, sign in (("rate", 1.0), ("decay", -1.0)):
+            if name not in objective.own_priors:
+                lean[space.slices[name]] = sign / space.blocks[name].mixing.sum(axis=1).mean()
+        starts = [lean, -lean]
+    run = functools.partial(descend, objective, iterations=iterations)
+    tick = progress.stage("Fitting", None)
+    z, _ = min((run(start, tolerance=1e-3, tick=tick) for start in starts), key=lambda end: end[1])
+    return run(z, tolerance=1e-7, tick=tick)[0]
+
+
+def _report(
+    settings: Settings, objective: Objective, optimum: Optimum, odds: Floats, method: str
+) -> Estimate:
+    space, (z, _, covariance, problem) = objective.space, optimum
+    values, errors = objective.values(z), _standard_errors(objective, optimum)
+    nodes = pd.Index(settings.data.nodes, name="node")
+
+    edges, (source, target) = space.slices["strength"], space.pairs.T
+    strength, spread = space.width * z[edges], space.width**2 * covariance[edges, edges]
+    pairs = {
+        "weight": values["coupling"][target, source],
+        "weight_se": errors["weight"],
+        "strength": strength,
+        "strength_se": np.sqrt(spread.diagonal()),
+        "log_odds": odds,
+    }
+    index = pd.MultiIndex.from_arrays([nodes[source], nodes[target]], names=["source", "target"])
+
+    parameters = pd.DataFrame(index=nodes)
+    for name in ("rate", "decay", "mean", "scale", "noise"):
+        if name != "mean" or not (settings.shared_response or settings.offsets):
+            parameters[name] = np.broadcast_to(values[name], len(nodes))
+            parameters[f"{name}_se"] = np.broadcast_to(errors[name], len(nodes))
+    return Estimate(
+        method,
+        settings.directed,
+        settings.data.time_unit,
+        objective.loglik(z),
+        problem,
+        parameters,
+        pd.DataFrame(values["shocks"], nodes, nodes) if "shocks" in values else None,
+        tuple(name for name in ("offsets", "shared_response", "shocks") if getattr(settings, name)),
+        pd.DataFrame(pairs, index),
+    )
+
+
+def _standard_errors(objective: Objective, optimum: Optimum) -> dict[str, Floats]:
+    """The delta method, for each node's parameters and for each edge's weight."""
+    space, (z, _, covariance, _) = objective.space, optimum
+    source, target = space.pairs.T
+
+    def reported(z: Floats) -> dict[str, Floats]:
+        values = objective.values(z)
+        values.pop("shocks", None)
+        values["weight"] = values.pop("coupling")[target, source]
+        return values
+
+    # A weight depends on its own strength alone, so only the nodes' parameters need differences.
+    centre, rest = reported(z), np.arange(space.slices["shocks"].stop, space.size)
+    moved = [reported(z + 1e-7 * (np.arange(len(z)) == index)) for index in rest]
+    errors = {}
+    for name, value in centre.items():
+        slopes = np.array([(m[name] - value) / 1e-7 for m in moved]).reshape(len(rest), len(value))
+        variance = (covariance[np.ix_(rest, rest)] @ slopes * slopes).sum(axis=0)
+        if name == "weight":
+            own = space.width * np.sqrt(centre["decay"][source] * centre["decay"][target])
+            edges = np.arange(len(own))
+            crossed = (covariance[np.ix_(rest, edges)] * slopes).sum(axis=0)
+            variance += own**2 * covariance[edges, edges] + 2 * own * crossed
+        errors[name] = np.sqrt(variance)
+    return errors

@@ -1,0 +1,75 @@
+"""The Kalman likelihood, bound to one table."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pgnet.data.container import Data
+from pgnet.errors import InputError
+from pgnet.gp.kalman.jit import Floats, Ints
+from pgnet.gp.kalman.layout import plan
+from pgnet.gp.kalman.likelihood import Parameters, evaluate
+from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
+
+
+def check_order(order: Any) -> int:
+    """The order as an int, if it is one that the filters take."""
+    if isinstance(order, bool) or order not in (1, 2, 3, 4):
+        raise InputError(f"The order must be 1, 2, 3 or 4, not {order!r}.")
+    return int(order)
+
+
+def for_all_series(values: Mapping[str, Floats]) -> Parameters:
+    """Parameters that all series share, each given without its axis of groups."""
+    return Parameters(**{name: np.ascontiguousarray(v)[None] for name, v in values.items()})
+
+
+class Likelihood:
+    """The likelihood of `data`. `group` (series,) says which set of parameters each series has."""
+
+    def __init__(self, data: Data, order: int, directed: bool, group: Ints | None = None) -> None:
+        self.data, self.order, self.directed = data, order, directed
+        self.layout = plan(data.times, data.series, data.seen, order, group)
+
+    def _run(self, parameters: Parameters, *task: Any) -> tuple[float, Parameters]:
+        return evaluate(self.layout, self.data.values, parameters, self.order, self.directed, *task)
+
+    def value(self, parameters: Parameters) -> float:
+        """The log-likelihood; -inf for an unstable system."""
+        return self._run(parameters, VALUE)[0]
+
+    def value_and_gradient(self, parameters: Parameters) -> tuple[float, Parameters]:
+        """The log-likelihood and its gradient in every parameter."""
+        return self._run(parameters, GRADIENT)
+
+    def innovations(self, parameters: Parameters) -> tuple[Floats, Floats]:
+        """Standardised one-step errors (N, P), 0 where missing, and each row's term (N,)."""
+        cells = np.zeros((len(self.data.times), len(self.data.nodes) + 1))
+        self._run(parameters, WHITEN, cells)
+        return cells[:, :-1], cells[:, -1]
+
+    def white_copies(self, count: int, seed: int) -> "Likelihood":
+        """The same for `count` copies of the table, whose readings are standard normal draws."""
+        data, rows = self.data, np.tile(np.arange(len(self.data.times)), count)
+        first = len(data.series_names) * np.arange(count).repeat(len(data.times))
+        normal = np.random.default_rng(seed).standard_normal((len(rows), len(data.nodes)))
+        copies = replace(
+            data,
+            times=data.times[rows],
+            values=np.where(data.seen[rows], normal, np.nan),
+            series=data.series[rows] + first,
+            series_names=data.series_names * count,
+            inputs=data.inputs[rows],
+            rows=data.rows[rows],
+        )
+        return Likelihood(copies, self.order, self.directed)
+
+    def coloured(self, parameters: Parameters) -> "Likelihood":
+        """The same for a draw from the model, made from these standard normal readings."""
+        other, drawn = copy.copy(self), self.data.values.copy()
+        self._run(parameters, COLOUR, drawn)
+        other.data = replace(self.data, values=drawn)
+        return other

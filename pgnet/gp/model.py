@@ -1,0 +1,194 @@
+"""`GPNetwork`: one fixed network that drives continuous trajectories."""
+
+import functools
+import itertools
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgnet.data.reader import Source, as_data
+from pgnet.errors import FitWarning, InputError
+from pgnet.gp import screen
+from pgnet.gp.fit import fit
+from pgnet.gp.forms import Form, check_form, fixed_value, is_fixed, is_word
+from pgnet.gp.kalman.jit import Floats, Ints
+from pgnet.gp.kalman.likelihood import Parameters
+from pgnet.gp.likelihood import Likelihood, check_order, for_all_series
+from pgnet.gp.settings import Settings, decide
+from pgnet.results.estimate import Estimate
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+type Edges = Iterable[tuple[str, str]] | None
+
+
+class GPNetwork:
+    """A linear stochastic system on a network, seen through noisy readings.
+
+        dx/dt = -(diag(decay) - coupling) x + u,    y = mean + scale * x + noise * N(0, 1)
+
+    Each u_i is white noise smoothed `order` - 1 times at `rate` (the paper's lambda).
+
+    Each of `rate`, `decay`, `mean`, `scale` and `noise` is fixed by a number or one number a
+    node. It is estimated if it is "shared", "each", a PyMC prior such as `pm.HalfNormal.dist()`,
+    or None for the default form. `noise="proportional"` ties noise to scale, and `decay="rate"`
+    ties decay to rate.
+
+    Args:
+        data: From `pgnet.read`.
+        order: 1 to 4. Higher orders give smoother paths.
+        directed: Whether an edge acts in one direction only.
+        edges: The (source, target) pairs that may be coupled. By default, all.
+        offsets: Whether each series has its own random level.
+        shared_response: Whether a course that all series share is taken out.
+        shocks: Whether the driving noise may be correlated between nodes.
+
+    The last three keep other causes from being taken for edges. None leaves the first two to the
+    data and turns `shocks` on when directed, unless all five parameters are fixed.
+    """
+
+    def __init__(
+        self,
+        data: Source,
+        order: int = 2,
+        directed: bool = False,
+        edges: Edges = None,
+        rate: Form = None,
+        decay: Form = None,
+        mean: Form = None,
+        scale: Form = None,
+        noise: Form = None,
+        *,
+        offsets: bool | None = None,
+        shared_response: bool | None = None,
+        shocks: bool | None = None,
+    ) -> None:
+        self.data = data = as_data(data)
+        self.order, self.directed = check_order(order), bool(directed)
+        if data.input_names:
+            raise InputError("GPNetwork does not model inputs: list those columns under `ignore`.")
+        if (offsets or shared_response) and len(data.series_names) == 1:
+            raise InputError("`offsets` and `shared_response` need several series.")
+        given = {"rate": rate, "decay": decay, "mean": mean, "scale": scale, "noise": noise}
+        forms = {name: check_form(name, form, len(data.nodes)) for name, form in given.items()}
+        if is_word(decay, "rate") and is_fixed(forms["rate"]):
+            forms["decay"] = forms["rate"]
+        pairs = _pairs(edges, data.nodes, self.directed)
+        self._settings = Settings(
+            data, self.order, self.directed, pairs, forms, offsets, shared_response, shocks
+        )
+        self._unusable = screen.unusable_nodes(data)
+        self._usable = np.array([name not in self._unusable for name in data.nodes])
+        if self._usable.sum() > 1:
+            screen.refuse_copies(data.keep_nodes(self._usable))
+
+    @classmethod
+    def paper(
+        cls,
+        data: Source,
+        order: int = 2,
+        edges: Edges = None,
+        rate: Form = "shared",
+        scale: Form = "shared",
+        noise: Form = "shared",
+    ) -> Self:
+        """The model of Al-Sayed and Koeppl: zero mean, and one rate, scale and noise for all.
+
+        In their symbols, `rate` is lambda, `scale` is sigma / sqrt(P), `noise` is sigma_epsilon,
+        and the coupling is -W.
+        """
+        plain: dict[str, Any] = {"offsets": False, "shared_response": False}
+        return cls(data, order, False, edges, rate, "rate", 0.0, scale, noise, **plain)
+
+    def loglik(self, coupling: ArrayLike) -> float:
+        """The exact log-likelihood of `coupling[target, source]`; -inf if it is unstable.
+
+        Every other parameter must be fixed.
+        """
+        return self._likelihood.value(self._parameters(coupling))
+
+    def loglik_and_grad(self, coupling: ArrayLike) -> tuple[float, Floats]:
+        """`loglik` and G (P, P), where d loglik = (G * d coupling).sum().
+
+        G is zero on the diagonal, and symmetric unless the model is directed.
+        """
+        value, gradient = self._likelihood.value_and_gradient(self._parameters(coupling))
+        return value, gradient.coupling[0]
+
+    def fit(
+        self, method: str = "map", *, max_iterations: int = 2000, progress: bool | None = None
+    ) -> Estimate:
+        """Point estimates with standard errors. The fitted system is always stable.
+
+        Args:
+            method: "map" for the posterior mode, or "ml" for maximum likelihood.
+            max_iterations: The limit for each run of the optimiser.
+            progress: Whether long work shows a bar. By default, in a terminal or a notebook.
+
+        Warns:
+            FitWarning: If it has not converged, or a node had to be set aside.
+        """
+        if method not in ("map", "ml"):
+            raise InputError(f"The method must be 'map' or 'ml', not {method!r}.")
+        result = fit(self._screened(), method, max_iterations, progress)
+        if not result.converged:
+            warnings.warn(f"The fit has not converged: {result.problem}.", FitWarning, stacklevel=2)
+        return result.among(self.data.nodes, self._unusable)
+
+    def to_pymc(self) -> "pm.Model":
+        """The same model and priors as `fit(method="map")`, as a plain PyMC model."""
+        from pgnet.gp.pymc_model import build  # it loads PyMC
+
+        return build(decide(self._screened()).objective(prior=True))
+
+    def _screened(self) -> Settings:
+        screen.refuse_too_few(self.data, self._unusable)
+        for name, reason in self._unusable.items():
+            warnings.warn(f"Node {name!r} {reason}, so it has no edges.", FitWarning, stacklevel=3)
+        return self._settings.keep_nodes(self._usable)
+
+    @functools.cached_property
+    def _likelihood(self) -> Likelihood:
+        return Likelihood(self.data, self.order, self.directed)
+
+    @functools.cached_property
+    def _fixed(self) -> tuple[Floats, ...]:
+        """All fields of `Parameters` after the coupling."""
+        settings = self._settings
+        free = [f"`{name}`" for name, form in settings.forms.items() if not is_fixed(form)]
+        free += [f"`{n}`" for n in ("offsets", "shared_response", "shocks") if getattr(settings, n)]
+        if free:
+            raise InputError(
+                f"`loglik` needs fixed parameters, but these are free: {', '.join(free)}."
+            )
+        values = {name: fixed_value(name, form) for name, form in settings.forms.items()}
+        return for_all_series({"coupling": np.zeros((0, 0)), **values})[1:]
+
+    def _parameters(self, coupling: ArrayLike) -> Parameters:
+        matrix, shape = np.ascontiguousarray(coupling, dtype=float), (len(self.data.nodes),) * 2
+        if matrix.shape != shape:
+            raise InputError(f"The coupling must have shape {shape}, not {matrix.shape}.")
+        return Parameters(matrix[None], *self._fixed)
+
+
+def _pairs(edges: Edges, nodes: tuple[str, ...], directed: bool) -> Ints:
+    """Each edge once, as the positions of its source and target, in column order."""
+    if edges is None:
+        every = itertools.permutations if directed else itertools.combinations
+        return np.array(list(every(range(len(nodes)), 2)), np.int64).reshape(-1, 2)
+    position, pairs = {name: at for at, name in enumerate(nodes)}, set()
+    for edge in edges:
+        if isinstance(edge, str) or len(edge) != 2:
+            raise InputError(f"An edge must be a (source, target) pair, not {edge!r}.")
+        for name in edge:
+            if str(name) not in position:
+                raise InputError(f"Edge {tuple(edge)!r} names {name!r}, which is not a node.")
+        source, target = (position[str(name)] for name in edge)
+        if source == target:
+            raise InputError(f"Edge {tuple(edge)!r} joins a node to itself: `decay` does that.")
+        pairs.add((source, target) if directed or source < target else (target, source))
+    return np.array(sorted(pairs), np.int64).reshape(-1, 2)

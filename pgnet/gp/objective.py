@@ -1,0 +1,71 @@
+"""What a point estimate minimises."""
+
+import copy
+from typing import Self
+
+import numpy as np
+
+from pgnet.gp.forms import is_prior
+from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.likelihood import Likelihood, for_all_series
+from pgnet.gp.space import Space
+
+
+class Objective:
+    """Minus `weight` times the log-likelihood, and for MAP minus the log prior, as a function of z.
+
+    It is shifted by a constant that makes its value the same in any units.
+    """
+
+    def __init__(self, likelihood: Likelihood, space: Space, weight: float, prior: bool) -> None:
+        self.likelihood, self.space, self.weight = likelihood, space, weight
+        self.shift = float(likelihood.data.seen.sum(axis=0) @ np.log(space.spread))
+        self.uses_prior = prior
+        self.precision = np.full(space.size, float(prior))  # of the default priors
+        self.own_priors = {}
+        for name, block in space.blocks.items():
+            if is_prior(block.form):
+                from pgnet.gp.own_prior import OwnPrior  # it loads PyMC
+
+                self.own_priors[name] = OwnPrior(block.form)
+                self.precision[space.slices[name]] = 0.0
+
+    def with_edge_prior(self, precision: float) -> Self:
+        """The same, with another prior precision for each strength's entry of z."""
+        other = copy.copy(self)
+        other.precision = self.precision.copy()
+        other.precision[self.space.slices["strength"]] = precision
+        return other
+
+    def on(self, likelihood: Likelihood, weight: float) -> Self:
+        """The same parameters and priors, with other readings."""
+        other = copy.copy(self)
+        other.likelihood, other.weight = likelihood, weight
+        return other
+
+    def values(self, z: Floats) -> dict[str, Floats]:
+        """The parameters at z."""
+        parts = self.space.split(z)
+        parts |= {name: prior(parts[name])[0] for name, prior in self.own_priors.items()}
+        return self.space.assemble(parts)
+
+    def loglik(self, z: Floats) -> float:
+        """The log-likelihood at z, in the data's units."""
+        return self.weight * self.likelihood.value(for_all_series(self.values(z)))
+
+    def __call__(self, z: Floats) -> tuple[float, Floats]:
+        """The value and the gradient; an infinite value where the system is unstable."""
+        with np.errstate(all="ignore"):  # a line search may try values that overflow
+            values = self.values(z)
+            loglik, bars = self.likelihood.value_and_gradient(for_all_series(values))
+            if not np.isfinite(loglik):
+                return np.inf, np.zeros(len(z))
+            named = {name: getattr(bars, name)[0] for name in values}
+            gradient = -self.weight * self.space.pull_back(self.space.split(z), values, named)
+        value = 0.5 * z @ (self.precision * z) - self.weight * (loglik + self.shift)
+        for name, prior in self.own_priors.items():
+            where = self.space.slices[name]
+            _, slope, density, density_slope = prior(z[where])
+            gradient[where] = gradient[where] * slope - self.uses_prior * density_slope
+            value -= self.uses_prior * density
+        return float(value), gradient + self.precision * z

@@ -1,0 +1,136 @@
+"""Minimise a smooth function that is infinite outside a region, and check the result."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import linalg, optimize
+
+from pgnet.gp.kalman.jit import Floats
+from pgnet.progress import Progress
+
+type Function = Callable[[Floats], tuple[float, Floats]]
+
+_TOLERANCE = 1e-4  # of log density that a further Newton step may still promise
+_STEP = 1e-6  # in prior standard deviations, for differences of the gradient
+# Curvature below this, in prior standard deviations, means that the data leave a direction open.
+_FLAT = 1e-3
+_THREADS_FROM = 5e-4  # seconds an evaluation; below that, threads only wait for the interpreter
+
+
+class Optimum(NamedTuple):
+    """Where the search ended."""
+
+    z: Floats
+    hessian: Floats
+    covariance: Floats  # its inverse; NaN where that has no meaning
+    problem: str | None  # why this is not a minimum, if it is not
+
+
+def descend(
+    function: Function, start: Floats, iterations: int, tolerance: float, tick: Callable[[], None]
+) -> tuple[Floats, float]:
+    """L-BFGS from a point inside the region, until an iteration gains less than `tolerance`."""
+    first = function(start)[0]
+    best = [first, start]
+
+    def fenced(z: Floats) -> tuple[float, Floats]:
+        value, gradient = function(z)
+        tick()
+        if not (np.isfinite(value) and np.isfinite(gradient).all()):
+            # The line search gives up at infinity, but backs off from a value above its start.
+            return best[0] - first + 1.0 + 0.1 * abs(best[0] - first), np.zeros(len(z))
+        if value < best[0]:
+            best[:] = value, z.copy()
+        return value - first, gradient
+
+    history: list[float] = []
+
+    def stop_when_slow(intermediate_result: optimize.OptimizeResult) -> None:
+        history.append(intermediate_result.fun)
+        if len(history) > 5 and history[-6] - history[-1] < 5 * tolerance:
+            raise StopIteration
+
+    if len(start) and np.isfinite(first):
+        options = {"maxiter": iterations, "maxcor": 30, "maxls": 40, "ftol": 0.0, "gtol": 1e-7}
+        optimize.minimize(
+            fenced, start, jac=True, method="L-BFGS-B", callback=stop_when_slow, options=options
+        )
+    return best[1], best[0]
+
+
+def hessian(function: Function, z: Floats, tick: Callable[[], None]) -> Floats:
+    """Forward differences of the exact gradient, or backward ones at the edge of the region."""
+    started = time.perf_counter()
+    gradient = function(z)[1]
+    workers = -1 if time.perf_counter() - started > _THREADS_FROM else 1
+
+    def column(index: int) -> Floats:
+        for step in (_STEP, -_STEP):
+            value, moved = function(z + step * (np.arange(len(z)) == index))
+            if np.isfinite(value):
+                break
+        return (moved - gradient) / step
+
+    matrix = np.empty((len(z), len(z)))
+    columns = Parallel(workers, prefer="threads", require="sharedmem", return_as="generator")
+    for index, values in enumerate(columns(map(delayed(column), range(len(z))))):
+        matrix[index] = values
+        tick()
+    return 0.5 * (matrix + matrix.T)
+
+
+def factorise(matrix: Floats) -> tuple[Floats, float]:
+    """The Cholesky factor of the matrix plus a ridge that makes it positive, and that ridge."""
+    ridge = 1e-6
+    while True:
+        try:
+            return linalg.cholesky(matrix + ridge * np.eye(len(matrix)), lower=True), ridge
+        except linalg.LinAlgError:
+            ridge *= 10
+
+
+def refine(
+    function: Function,
+    z: Floats,
+    factor: Floats,
+    iterations: int,
+    tolerance: float,
+    tick: Callable[[], None],
+) -> tuple[Floats, float]:
+    """`descend` in coordinates where the Hessian `factor` @ `factor`.T is the identity."""
+
+    def whitened(move: Floats) -> tuple[float, Floats]:
+        value, gradient = function(z + _solve(factor, move, "T"))
+        return value, _solve(factor, gradient, "N")
+
+    move, lowest = descend(whitened, np.zeros(len(z)), iterations, tolerance, tick)
+    return z + _solve(factor, move, "T"), lowest
+
+
+def finish(function: Function, z: Floats, iterations: int, progress: Progress) -> Optimum:
+    """Polish a rough minimum, judge it by its Newton decrement, and invert its Hessian."""
+    for _ in range(4):
+        curvature = hessian(function, z, progress.stage("Standard errors", len(z)))
+        (factor, ridge), value = factorise(curvature), function(z)[0]
+        tick = progress.stage("Polishing", None)
+        z, lowest = refine(function, z, factor, min(iterations, 200), 1e-11, tick)
+        if value - lowest < _TOLERANCE:  # so the Hessian was taken at the minimum
+            break
+
+    gradient = _solve(factor, function(z)[1], "N")
+    promised = max(0.5 * gradient @ gradient, value - lowest)
+    covariance = linalg.cho_solve((factor, True), np.eye(len(z)))
+    problem = None
+    if promised >= _TOLERANCE:
+        problem = f"the log density was still rising, by {promised:.2g} in the last round"
+    elif ridge > 10 * _FLAT:
+        problem = "the search ended on a saddle or at the edge of stability, not at a peak"
+        covariance[:] = np.nan
+    return Optimum(z, curvature, covariance, problem)
+
+
+def _solve(factor: Floats, vector: Floats, transpose: str) -> Floats:
+    return linalg.solve_triangular(factor, vector, transpose, lower=True, check_finite=False)

@@ -1,0 +1,57 @@
+"""The ready-made PyMC model of a GPNetwork."""
+
+import pymc as pm
+import pytensor.tensor as pt
+
+from pgnet.gp.distribution import CoupledMatern
+from pgnet.gp.forms import is_prior
+from pgnet.gp.objective import Objective
+from pgnet.gp.own_prior import register
+
+
+def build(objective: Objective) -> pm.Model:
+    """The model whose posterior mode minimises `objective`."""
+    space, data = objective.space, objective.likelihood.data
+    joint = " -> " if space.directed else " - "
+    coords = {
+        "node": data.nodes,
+        "source": data.nodes,
+        "target": data.nodes,
+        "edge": [joint.join(data.nodes[end] for end in pair) for pair in space.pairs],
+        "row": range(len(data.times)),
+    }
+    with pm.Model(coords=coords, model=None) as model:
+        parts = {}
+        for name, where in space.slices.items():
+            size, block = where.stop - where.start, space.blocks.get(name)
+            if block is not None and is_prior(block.form):
+                own = register(model, f"{name}_prior", block.form)
+                parts[name] = pt.atleast_1d(own)
+            else:
+                parts[name] = pm.Normal(f"{name}_z", shape=size) if size else pt.zeros(0)
+
+        values = space.assemble(parts, pt)
+        for name in [*space.blocks, *(["decay"] if space.tied else [])]:
+            if name == "rate" and space.blocks[name].size == 1:
+                values[name] = pm.Deterministic(name, values[name][0])
+            else:
+                pm.Deterministic(name, values[name], dims="node")
+        if len(space.pairs):
+            source, target = space.pairs.T
+            pm.Deterministic("coupling", values["coupling"], dims=("target", "source"))
+            pm.Deterministic("weight", values["coupling"][target, source], dims="edge")
+        if "shocks" in values:
+            pm.Deterministic("shocks", values["shocks"], dims=("target", "source"))
+
+        readings = CoupledMatern(
+            "y",
+            order=space.order,
+            directed=space.directed,
+            observed=data,
+            dims=("row", "node"),
+            **values,
+        )
+        if objective.weight != 1:
+            # Taking out a shared response uses up some of the readings.
+            pm.Potential("shared_response", (objective.weight - 1) * pm.logp(readings, data.values))
+    return model

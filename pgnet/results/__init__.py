@@ -1,0 +1,1 @@
+"""What a fit gives back: tables, pictures and files."""

@@ -1,0 +1,28 @@
+"""The table of edges that every result gives."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from pgnet.errors import InputError
+
+
+def check_fdr(fdr: float) -> float:
+    """The false discovery rate, if it is one."""
+    if not 0 <= fdr < 1:
+        raise InputError(f"The false discovery rate must be at least 0 and below 1, not {fdr}.")
+    return fdr
+
+
+def rank_and_select(pairs: pd.DataFrame, fdr: float) -> pd.DataFrame:
+    """Sort by `log_odds`, and add `probability` and `selected` after the first three columns.
+
+    The selection is the largest top set whose mean of 1 - probability is at most `fdr`, without
+    any edge that is less likely than not.
+    """
+    table = pairs.sort_values("log_odds", ascending=False, kind="stable", ignore_index=True)
+    probability = special.expit(table["log_odds"].to_numpy())
+    expected = np.cumsum(1 - probability) / np.arange(1, len(table) + 1)
+    table.insert(3, "probability", probability)
+    table.insert(4, "selected", (expected <= check_fdr(fdr)) & (probability >= 0.5))
+    return table

@@ -1,0 +1,106 @@
+"""The result of a point estimate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from pgnet.results.edges import rank_and_select
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate:
+    """What `GPNetwork.fit` returns.
+
+    Attributes:
+        method: "map" or "ml".
+        directed: Whether edges have a direction.
+        time_unit: Weights, decays and rates are per this unit.
+        loglik: The log-likelihood at the estimate.
+        problem: Why the fit has not converged, or None.
+        parameters: One row a node: each parameter, and its standard error as `<name>_se`.
+        shocks: The covariance of the driving noise (P, P), where it was estimated.
+        adjustments: The other causes that the fit allowed for, such as "offsets".
+        set_aside: The nodes that could not be fitted, each with the reason.
+    """
+
+    method: str
+    directed: bool
+    time_unit: str
+    loglik: float
+    problem: str | None
+    parameters: pd.DataFrame
+    shocks: pd.DataFrame | None
+    adjustments: tuple[str, ...]
+    _pairs: pd.DataFrame  # indexed by source and target; may leave out pairs that have no edge
+    set_aside: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def converged(self) -> bool:
+        """Whether the estimate is a peak, which no Newton step would raise by 1e-4."""
+        return self.problem is None
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The nodes, in the order of the table's columns."""
+        return tuple(self.parameters.index)
+
+    @property
+    def coupling(self) -> pd.DataFrame:
+        """The weights (P, P), with a row for each target and a column for each source."""
+        matrix = self._every_pair()["weight"].unstack("source")
+        matrix = matrix.reindex(index=self.nodes, columns=self.nodes).fillna(0.0)
+        return matrix if self.directed else matrix + matrix.to_numpy().T
+
+    def among(self, nodes: tuple[str, ...], set_aside: Mapping[str, str]) -> Self:
+        """This result within the whole table, whose other nodes have no edges."""
+        parameters = self.parameters.reindex(pd.Index(nodes, name="node"))
+        return replace(self, parameters=parameters, set_aside=set_aside)
+
+    def _every_pair(self) -> pd.DataFrame:
+        names, count = np.array(self.nodes, dtype=object), len(self.nodes)
+        listed = ~np.eye(count, dtype=bool) if self.directed else ~np.tri(count, dtype=bool)
+        index = pd.MultiIndex.from_arrays(names[np.argwhere(listed).T], names=["source", "target"])
+        table = self._pairs.reindex(index, fill_value=0.0)
+        table.loc[~index.isin(self._pairs.index), "log_odds"] = -np.inf
+        return table
+
+    def edges(self, fdr: float = 0.1) -> pd.DataFrame:
+        """Every pair of nodes, strongest evidence first: the columns of `edges.csv`.
+
+        Of the edges marked `selected`, at most the share `fdr` is expected to be false.
+        """
+        table = rank_and_select(self._every_pair().reset_index(), fdr)
+        return table.assign(weight_unit=f"per {self.time_unit}")
+
+    def plot(self, fdr: float = 0.1, ax: "Axes | None" = None, seed: int = 0) -> "Axes":
+        """Draw the selected edges. `seed` sets the layout."""
+        from pgnet.results.plot import draw_network  # it loads matplotlib
+
+        return draw_network(self.nodes, self.edges(fdr), self.directed, fdr, ax, seed)
+
+    def notes(self) -> list[str]:
+        """What a reader of the edges should know, one sentence each."""
+        told = {
+            "offsets": "Each series has its own level, so differences in level give no edges.",
+            "shared_response": "The series share a course in time, which was taken out.",
+            "shocks": "Shocks may hit several nodes at once without giving arrows.",
+        }
+        notes = [told[name] for name in self.adjustments]
+        notes += [f"Node {n!r} {why}, so it has no edges." for n, why in self.set_aside.items()]
+        if self.problem:
+            notes.append(f"The fit has NOT converged: {self.problem}.")
+        return notes
+
+    def __repr__(self) -> str:
+        head = (
+            f"{self.method.upper()} estimate: {len(self.nodes)} nodes, "
+            f"{self.edges()['selected'].sum()} edges selected at fdr=0.1, "
+            f"log-likelihood {self.loglik:.2f}."
+        )
+        return "\n".join([head, *self.notes()])

@@ -1,0 +1,41 @@
+"""Write a result's files, all of them whole or none."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pgnet.errors import InputError
+from pgnet.results.estimate import Estimate
+from pgnet.results.plot import figure_size
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse, before any long work, a place where the files could not go."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(
+            f"Cannot write to {folder}: {existing} is not a folder that can be changed."
+        )
+
+
+def write(result: Estimate, folder: Path, fdr: float, seed: int) -> list[Path]:
+    """Write `edges.csv`, `nodes.csv` and `network.png` into `folder`, and return their paths."""
+    figure = Figure(figure_size(len(result.nodes)), dpi=130, layout="constrained")
+    result.plot(fdr, figure.subplots(), seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as name:
+        drafts = Path(name)
+        _write_table(result.edges(fdr), drafts / "edges.csv")
+        _write_table(result.parameters.reset_index(), drafts / "nodes.csv")
+        figure.savefig(drafts / "network.png")
+        return [draft.replace(folder / draft.name) for draft in sorted(drafts.iterdir())]
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    # A spreadsheet would run a name such as =SUM(A1); an apostrophe in front keeps it text.
+    names = table.columns.intersection(["source", "target", "node"])
+    safe = {name: table[name].str.replace(r"^([=+\-@])", r"'\1", regex=True) for name in names}
+    table.assign(**safe).to_csv(path, index=False, float_format="%.8g")

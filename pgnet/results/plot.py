@@ -1,0 +1,86 @@
+"""The picture of a network."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyArrowPatch
+
+_TOGETHER, _APART = "#2166ac", "#d6604d"
+_LABEL_LENGTH = 24
+
+
+def figure_size(nodes: int) -> tuple[float, float]:
+    """Inches that leave room for each node's label."""
+    side = float(np.clip(3.5 + nodes**0.5, 5.5, 14))
+    return side, side + 0.4
+
+
+def draw_network(
+    nodes: Sequence[str],
+    edges: pd.DataFrame,
+    directed: bool,
+    fdr: float,
+    ax: Axes | None,
+    seed: int,
+) -> Axes:
+    """Draw the selected rows of an edge table: width for strength, colour for sign."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=figure_size(len(nodes)), layout="constrained")[1]
+    chosen = edges[edges["selected"]]
+    place = _positions(nodes, chosen, seed)
+    for edge in chosen.iloc[::-1].itertuples():
+        ax.add_patch(
+            FancyArrowPatch(
+                place[edge.source],
+                place[edge.target],
+                arrowstyle="-|>" if directed else "-",
+                connectionstyle=f"arc3,rad={0.12 if directed else 0}",
+                color=_TOGETHER if edge.weight > 0 else _APART,
+                linewidth=0.4 + 7 * min(abs(edge.strength), 0.7),
+                alpha=0.8 * edge.probability,
+                mutation_scale=14,
+                shrinkA=6,
+                shrinkB=6,
+            )
+        )
+    ax.scatter(*np.array([place[name] for name in nodes]).T, s=90, c="#333333", zorder=3)
+    for name in nodes:
+        ax.annotate(
+            name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…",
+            place[name],
+            (0, 8),
+            textcoords="offset points",
+            ha="center",
+            fontsize=9,
+            parse_math=False,  # a name such as $x$ is text
+            bbox={"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.8},
+        )
+    words = ("pushes up", "pushes down") if directed else ("move together", "move apart")
+    keys = [Line2D([], [], color=colour, linewidth=3) for colour in (_TOGETHER, _APART)]
+    ax.legend(keys, words, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False)
+    count = f"{len(chosen) or 'No'} edge{'' if len(chosen) == 1 else 's'}"
+    ax.set(title=f"{count} selected at a false discovery rate of {fdr:g}")
+    ax.margins(0.08)
+    ax.set_axis_off()
+    return ax
+
+
+def _positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str, np.ndarray]:
+    """Neighbours close together, and separate parts a little further apart than any two nodes."""
+    graph = nx.Graph()
+    graph.add_nodes_from(nodes)
+    if edges.empty:
+        return nx.circular_layout(graph)
+    lengths = 1 / (0.5 + edges["strength"].abs().clip(upper=0.7))
+    graph.add_weighted_edges_from(zip(edges["source"], edges["target"], lengths, strict=True))
+    reached = dict(nx.shortest_path_length(graph, weight="weight"))
+    beyond = 1 + max(max(row.values()) for row in reached.values())
+    distances = {one: {other: reached[one].get(other, beyond) for other in nodes} for one in nodes}
+    start = nx.spring_layout(graph, weight=None, seed=seed)
+    return nx.kamada_kawai_layout(graph, distances, start)

@@ -1,0 +1,31 @@
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+from hypothesis import settings
+
+from pgnet.gp.kalman.likelihood import compiled
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    compiled()  # once, before workers start and each compile it
+
+
+@pytest.fixture(scope="session")
+def chain():
+    """The true coupling of `table`: a and b move together, b and c apart, d is alone."""
+    return np.array([[0, 0.5, 0, 0], [0.5, 0, -0.45, 0], [0, -0.45, 0, 0], [0, 0, 0, 0.0]])
+
+
+@pytest.fixture
+def table(chain):
+    """300 readings of `chain`, in quarters of a day."""
+    rng = np.random.default_rng(0)
+    times = np.cumsum(rng.integers(1, 6, 300)) / 4
+    values = reference.simulate(rng, times, chain) + [5, 0, -2, 1]
+    return pd.DataFrame(values, columns=list("abcd")).assign(time=times)

@@ -1,0 +1,38 @@
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pgnet
+from pgnet.gp.forms import check_form
+from pgnet.gp.settings import Settings
+
+forms = ["shared", "each", None, 1.2, [0.8, 1.0, 1.5]]
+
+
+@given(
+    st.fixed_dictionaries(
+        {
+            "rate": st.sampled_from(forms),
+            "decay": st.sampled_from([*forms, "rate"]),
+            "mean": st.sampled_from(forms),
+            "scale": st.sampled_from(forms),
+            "noise": st.sampled_from([*forms, "proportional"]),
+        }
+    ),
+    st.integers(1, 4),
+    st.tuples(*[st.booleans()] * 5),
+)
+def test_gradient_for_every_form(chosen, order, switches):
+    rng = np.random.default_rng(order)
+    frame = pd.DataFrame(rng.normal(size=(18, 3)) * [1, 2, 3])
+    data = pgnet.read(frame.assign(time=np.arange(18) % 6, s=np.arange(18) // 6), series="s")
+    checked = {name: check_form(name, form, 3) for name, form in chosen.items()}
+    directed, *options, prior = switches
+    settings = Settings(data, order, directed, np.array([[0, 1], [1, 2]]), checked, *options)
+    objective = settings.objective(prior)
+    z, move = 0.2 * rng.normal(size=(2, objective.space.size))
+    expected = reference.slope(lambda h: objective(z + h * move)[0])
+    assert objective(z)[1] @ move == pytest.approx(expected, rel=1e-6, abs=1e-6)

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import matplotlib.figure
+import matplotlib.image
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import pgnet
+from pgnet.cli import app
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(frame, *options):
+        frame.to_csv(tmp_path / "table.csv", index=False)
+        arguments = ["fit", str(tmp_path / "table.csv"), "--out", str(tmp_path / "out"), *options]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+    return run
+
+
+def test_fit_writes_edges_and_a_picture(run, table, tmp_path):
+    done = run(table.assign(note="x", flat=0), "--time", "time", "--ignore", "note", "--seed", "3")
+    assert done.exit_code == 0
+    assert "Node 'flat' is constant" in done.stdout
+    files = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert files.keys() == {"edges.csv", "nodes.csv", "network.png"}
+
+    edges = pd.read_csv(tmp_path / "out/edges.csv")
+    assert list(edges.columns[:5]) == ["source", "target", "weight", "probability", "selected"]
+    assert list(edges["selected"]) == [True] * 2 + [False] * 8
+    assert edges["probability"].is_monotonic_decreasing
+    signs = {(edge.source, edge.target): edge.weight > 0 for edge in edges[:2].itertuples()}
+    assert signs == {("a", "b"): True, ("b", "c"): False}
+
+    red, _, blue, _ = matplotlib.image.imread(tmp_path / "out/network.png")[:-100].T
+    assert (blue - red > 0.3).sum() > 200
+    assert (red - blue > 0.3).sum() > 200
+
+    run(table.assign(flat=0), "--seed", "3")
+    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == files
+
+
+def test_options_reach_the_model(run, table, tmp_path):
+    table["a"] += 10
+    table["b"] += 10
+    options = ["--nodes", "b, a", "--transform", "log", "--order", "1", "--directed", "--fdr", "0"]
+    assert run(table.assign(who=table.index // 150), "--series", "who", *options).exit_code == 0
+    data = pgnet.read(table.assign(who=table.index // 150), series="who", nodes=["b", "a"])
+    expected = pgnet.GPNetwork(data.transform("log"), 1, True).fit().edges(fdr=0)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/edges.csv"), expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda t: t, ["--time", "day"], "There is no column 'day'"),
+        (lambda t: t.assign(b=t["b"].astype(str).mask(t.index == 5, "high")), [], "'high' in row 7"),
+        (lambda t: t.assign(c=t["c"].mask(t.index == 0, float("inf"))), [], "'c' has 'inf' in row 2"),
+        (lambda t: t[:3], [], "Too few rows"),
+        (lambda t: t.assign(e=t["a"]), [], "'e' is a copy of column 'a'"),
+        (lambda t: t, ["--fdr", "10"], "below 1"),
+    ],
+)
+def test_bad_input_gets_one_sentence_and_no_output(run, table, tmp_path, change, options, message):
+    done = run(change(table), *options)
+    assert done.exit_code == 1
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_write_leaves_earlier_output_whole(run, table, tmp_path, monkeypatch):
+    run(table)
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(matplotlib.figure.Figure, "savefig", full)
+    done = run(table[:100])
+    assert (done.exit_code, "No space left" in done.stderr) == (1, True)
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_a_file_in_the_way_is_refused(run, table, tmp_path):
+    (tmp_path / "out").write_text("mine")
+    assert "is not a folder" in run(table).stderr
+    assert (tmp_path / "out").read_text() == "mine"
+
+
+def test_names_stay_text(run, table, tmp_path):
+    names = {"a": "=SUM(A1)", "b": r"$\bad{$", "c": "NA", "d": "é [red]"}
+    assert run(table.rename(columns=names)).exit_code == 0
+    nodes = pd.read_csv(tmp_path / "out/nodes.csv", keep_default_na=False)["node"]
+    assert list(nodes) == ["'=SUM(A1)", r"$\bad{$", "NA", "é [red]"]
+
+
+@pytest.mark.parametrize(
+    ("code", "heavy"),
+    [
+        ("import pgnet.cli", {"numpy", "pandas", "numba", "matplotlib", "pymc", "cvxpy"}),
+        ("import pgnet.gp.model", {"matplotlib", "pymc", "pytensor", "cvxpy"}),
+        ("import pgnet.gp.kalman.likelihood", {"pandas", "pymc", "pytensor"}),
+    ],
+)
+def test_imports_stay_light(code, heavy):
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    assert not heavy & set(subprocess.check_output(command, text=True).split())
