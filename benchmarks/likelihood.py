@@ -1,9 +1,8 @@
 """pgnet's value and gradient against its peers, side by side on one thread."""
 
+import itertools
 import json
-import pickle
 import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ import pgnet
 
 SIZES = [(4, 100), (4, 10_000), (10, 1_000), (30, 1_000)]
 KINDS = ["complete", "missing", "own noise", "directed", "uneven"]
-GRADIENT_PEERS = ["dynamax", "pymc_extras", "pymc_extras_convergent"]
+GRADIENT_PEERS = ["dynamax", "pymc_extras"]
 
 
 def make_case(kind, nodes, rows):
@@ -46,12 +45,10 @@ def interfaces(case):
     return lambda: model.loglik_and_grad(case["coupling"]), lambda: compiled(flat)
 
 
-def run_peers(case, python):
-    with tempfile.TemporaryDirectory() as folder:
-        sent, received = Path(folder, "case.pickle"), Path(folder, "results.json")
-        sent.write_bytes(pickle.dumps(case))
-        subprocess.run([python, Path(__file__).with_name("peers.py"), sent, received], check=True)
-        return {name: found for name, found in json.loads(received.read_text()).items() if found}
+def ask(worker, case):
+    """The results of those peers that can run a case."""
+    print(json.dumps(case, default=np.ndarray.tolist), file=worker.stdin, flush=True)
+    return {name: found for name, found in json.loads(worker.stdout.readline()).items() if found}
 
 
 def check_agreement(case, ours, peers):
@@ -60,7 +57,8 @@ def check_agreement(case, ours, peers):
         value, gradient = function()
         for name, found in peers.items():
             np.testing.assert_allclose(found["value"], value, rtol=1e-6, err_msg=name)
-            if found["gradient"] is not None:
+            # The convergent filter's gradient is off by several percent, so it stands apart.
+            if found["gradient"] is not None and name != "pymc_extras_convergent":
                 theirs = np.array(found["gradient"])
                 theirs = theirs if case["directed"] else (theirs + theirs.T) / 2
                 np.fill_diagonal(theirs, 0)
@@ -70,10 +68,11 @@ def check_agreement(case, ours, peers):
 
 def compare(python):
     """Yield one row for each case. Ratios are a peer's time over ours: Python, then PyMC."""
-    for kind in KINDS:
-        for nodes, rows in SIZES:
+    command, pipe = [python, Path(__file__).with_name("peers.py")], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as worker:
+        for kind, (nodes, rows) in itertools.product(KINDS, SIZES):
             case = make_case(kind, nodes, rows)
-            ours, peers = interfaces(case), run_peers(case, python)
+            ours, peers = interfaces(case), ask(worker, case)
             check_agreement(case, ours, peers)
             seconds = np.array([best_time(function) for function in ours])
             theirs = {name: found["seconds"] for name, found in peers.items()}
@@ -82,8 +81,13 @@ def compare(python):
                 "case": kind,
                 "P, N": f"{nodes}, {rows:,}",
                 "pgnet, ms": " / ".join(f"{1e3 * s:.3g}" for s in seconds),
-                "fastest peer with gradient, ms": f"{1e3 * theirs[fastest]:.3g} ({fastest})",
-                "ratio": " / ".join(f"{r:,.0f}" for r in theirs[fastest] / seconds),
-                "statsmodels, ms": f"{1e3 * theirs['statsmodels']:.3g}",
-                "its ratio": " / ".join(f"{r:.1f}" for r in theirs["statsmodels"] / seconds),
+                "faster peer with gradient": f"{ratios(theirs[fastest], seconds)} ({fastest})",
+                "statsmodels, value alone": ratios(theirs["statsmodels"], seconds),
+                "convergent filter": ratios(theirs.get("pymc_extras_convergent"), seconds),
             }
+
+
+def ratios(theirs, ours):
+    if theirs is None:
+        return ""
+    return " / ".join(f"{ratio:,.{1 if ratio < 20 else 0}f}" for ratio in theirs / ours)

@@ -1,33 +1,38 @@
 """Time the peers' likelihoods. Runs in their own environment, and imports nothing of pgnet.
 
-    python peers.py CASE.pickle RESULTS.json
+It reads one case a line as JSON, and answers with one line. The order is 2, decay = rate = 1.
 
-Each peer gets order 2 in its own best form. On an even grid the transition is computed once.
+On an even grid the transition is computed once.
 Gradients are in the coupling alone, and statsmodels' time leaves out building its matrices.
 """
 
+import functools
 import json
-import pickle
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 from scipy import linalg
 from timing import best_time
 
 
-def matrices(xp, expm, lyapunov, case, coupling):
-    """Transitions and process noises for each distinct gap, and the stationary covariance."""
-    nodes, rate = len(case["coupling"]), case["rate"]
-    eye, zero = np.eye(nodes), np.zeros((nodes, nodes))
-    top = xp.concatenate([coupling - case["decay"] * eye, eye], axis=1)
-    drift = xp.concatenate([top, np.hstack([zero, -rate * eye])], axis=0)
-    stationary = lyapunov(drift, -linalg.block_diag(zero, 4 * rate**3 * eye))
-    gaps = np.diff(case["times"])
-    even = np.ptp(gaps) == 0
-    steps = expm(drift * (gaps[0] if even else np.append(gaps, 1.0)[:, None, None]))
+def matrices(xp, expm, lyapunov, coupling, gaps):
+    """The transition and process noise for one gap or for each, and the stationary covariance."""
+    eye, zero = xp.eye(coupling.shape[0]), xp.zeros_like(coupling)
+
+    def blocks(*rows):
+        return xp.concatenate([xp.concatenate(row, axis=1) for row in rows], axis=0)
+
+    drift = blocks([coupling - eye, eye], [zero, -eye])
+    stationary = lyapunov(drift, blocks([zero, zero], [zero, -4 * eye]))
+    steps = expm(drift * gaps[..., None, None])
     return steps, stationary - steps @ stationary @ xp.swapaxes(steps, -1, -2), stationary
+
+
+def gaps_of(case):
+    """One gap on an even grid; otherwise the gap after each row."""
+    gaps = np.diff(case["times"])
+    return np.array(gaps[0]) if np.ptp(gaps) == 0 else np.append(gaps, 1.0)
 
 
 def statsmodels(case):
@@ -35,7 +40,7 @@ def statsmodels(case):
 
     nodes = len(case["coupling"])
     steps, noise, start = matrices(
-        np, linalg.expm, linalg.solve_continuous_lyapunov, case, case["coupling"]
+        np, linalg.expm, linalg.solve_continuous_lyapunov, case["coupling"], gaps_of(case)
     )
     model = KalmanFilter(nodes, 2 * nodes)
     model.bind(np.ascontiguousarray(case["values"]))
@@ -68,7 +73,9 @@ def dynamax(case):
         return total
 
     def loglik(coupling, values):
-        steps, noise, start = matrices(jnp, jax.scipy.linalg.expm, lyapunov, case, coupling)
+        steps, noise, start = matrices(
+            jnp, jax.scipy.linalg.expm, lyapunov, coupling, gaps_of(case)
+        )
         if steps.ndim == 3:  # dynamax indexes a transition by the row that it leads to
             steps, noise = jnp.roll(steps, 1, 0), jnp.roll(noise, 1, 0)
         emission, errors = jnp.eye(nodes, 2 * nodes), jnp.diag(case["noise"] ** 2)
@@ -80,26 +87,32 @@ def dynamax(case):
     return lambda: jax.block_until_ready(function(*arguments))
 
 
-def pymc_extras(case, convergent=False):
+@functools.cache
+def pymc_extras_function(convergent, even):
+    """Compiled once for all sizes, because each compile takes minutes."""
     import pytensor
     import pytensor.tensor as pt
     from pymc_extras.statespace.filters import ConvergentFilter, StandardFilter
 
-    nodes, coupling = len(case["coupling"]), pt.dmatrix(shape=case["coupling"].shape)
-    steps, noise, start = matrices(
-        pt, pt.linalg.expm, pt.linalg.solve_continuous_lyapunov, case, coupling
-    )
-    size = 2 * nodes
-    parts = [case["values"], np.zeros(size), start, np.zeros(size), np.zeros(nodes), steps]
-    parts += [np.eye(nodes, size), np.eye(size), np.diag(case["noise"] ** 2), noise]
-    varying = ["transition", "state_cov"] if steps.ndim == 3 else []
-    if convergent and (varying or np.isnan(case["values"]).any()):
-        return None
+    coupling, values, errors = pt.dmatrix(), pt.dmatrix(), pt.dmatrix()
+    gaps, nodes = pt.dscalar() if even else pt.dvector(), coupling.shape[0]
+    lyapunov = pt.linalg.solve_continuous_lyapunov
+    steps, noise, start = matrices(pt, pt.linalg.expm, lyapunov, coupling, gaps)
+    parts = [values, pt.zeros(2 * nodes), start, pt.zeros(2 * nodes), pt.zeros(nodes), steps]
+    parts += [pt.eye(nodes, 2 * nodes), pt.eye(2 * nodes), errors, noise]
     kind = ConvergentFilter if convergent else StandardFilter
-    graph = kind(time_varying_names=varying, cov_jitter=0.0).build_graph(*map(pt.as_tensor, parts))
-    total = graph[-1].sum()
-    function = pytensor.function([coupling], [total, pt.grad(total, coupling)])
-    return lambda: function(case["coupling"])
+    varying = [] if even else ["transition", "state_cov"]
+    total = kind(time_varying_names=varying, cov_jitter=0.0).build_graph(*parts)[-1].sum()
+    return pytensor.function([coupling, values, errors, gaps], [total, pt.grad(total, coupling)])
+
+
+def pymc_extras(case, convergent=False):
+    gaps = gaps_of(case)
+    if convergent and (gaps.ndim or np.isnan(case["values"]).any()):
+        return None
+    function = pymc_extras_function(convergent, gaps.ndim == 0)
+    arguments = case["coupling"], case["values"], np.diag(case["noise"] ** 2), gaps
+    return lambda: function(*arguments)
 
 
 def pymc_extras_convergent(case):
@@ -118,7 +131,8 @@ def measure(peer, case):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    case = pickle.loads(Path(sys.argv[1]).read_bytes())
-    peers = (statsmodels, dynamax, pymc_extras, pymc_extras_convergent)
-    results = {peer.__name__: measure(peer, case) for peer in peers}
-    Path(sys.argv[2]).write_text(json.dumps(results))
+    answers, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        case = {name: np.array(value) for name, value in json.loads(line).items()}
+        peers = (statsmodels, dynamax, pymc_extras, pymc_extras_convergent)
+        print(json.dumps({p.__name__: measure(p, case) for p in peers}), file=answers, flush=True)

@@ -16,3 +16,9 @@ def random_coupling(rng, nodes, degree=2.0, directed=False):
     if not directed:
         coupling = np.triu(coupling) + np.triu(coupling).T
     return coupling / max(1.0, np.linalg.eigvals(coupling).real.max() / 0.9)
+
+
+def average_precision(score, true):
+    """The mean, over the true edges, of the precision down to each in the ranking."""
+    ranked = true[np.argsort(-np.asarray(score), kind="stable")]
+    return (ranked.cumsum() / np.arange(1, len(ranked) + 1))[ranked].mean()

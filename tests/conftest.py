@@ -27,5 +27,5 @@ def table(chain):
     """300 readings of `chain`, in quarters of a day."""
     rng = np.random.default_rng(0)
     times = np.cumsum(rng.integers(1, 6, 300)) / 4
-    values = reference.simulate(rng, times, chain) + [5, 0, -2, 1]
+    values = reference.simulate(rng, times, chain) + np.array([5, 0, -2, 1])
     return pd.DataFrame(values, columns=list("abcd")).assign(time=times)

@@ -57,8 +57,16 @@ def test_options_reach_the_model(run, table, tmp_path):
     ("change", "options", "message"),
     [
         (lambda t: t, ["--time", "day"], "There is no column 'day'"),
-        (lambda t: t.assign(b=t["b"].astype(str).mask(t.index == 5, "high")), [], "'high' in row 7"),
-        (lambda t: t.assign(c=t["c"].mask(t.index == 0, float("inf"))), [], "'c' has 'inf' in row 2"),
+        (
+            lambda t: t.assign(b=t["b"].astype(str).mask(t.index == 5, "high")),
+            [],
+            "'high' in row 7",
+        ),
+        (
+            lambda t: t.assign(c=t["c"].mask(t.index == 0, float("inf"))),
+            [],
+            "'c' has 'inf' in row 2",
+        ),
         (lambda t: t[:3], [], "Too few rows"),
         (lambda t: t.assign(e=t["a"]), [], "'e' is a copy of column 'a'"),
         (lambda t: t, ["--fdr", "10"], "below 1"),

@@ -70,9 +70,10 @@ def read(
     times = cells.times(clock, decimal)
     if series is None:
         refuse_unnamed_series([c for n, c in frame.items() if n in others], times.values, decimal)
-        members, series_names = np.zeros(len(frame), np.int64), ("all",)
+        labels = pd.Series("all", frame.index)
     else:
-        members, series_names = cells.labels(_column(frame, roles["series"][0]))
+        labels = _column(frame, roles["series"][0])
+    members, series_names = cells.labels(labels)
     order = np.lexsort((times.values, members))
     return Data(
         times=times.values[order],
@@ -110,7 +111,7 @@ def _without_padding(frame: pd.DataFrame, decimal: str) -> pd.DataFrame:
     for at, (_, column) in enumerate(frame.items()):
         blank[:, at] = cells.is_blank(column)
     filled, keep = ~blank.all(axis=1), np.asarray(frame.columns != "")
-    for at in np.flatnonzero(~keep & ~blank.all(axis=0)):
+    for at in np.flatnonzero(~keep & ~blank.all(axis=0)).tolist():
         values = cells.try_numbers(frame.iloc[filled, at], decimal)
         if at > 0 or (values % 1 != 0).any() or len(np.unique(values)) < len(values):
             row = frame.index[np.argmin(blank[:, at])]

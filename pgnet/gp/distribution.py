@@ -67,7 +67,8 @@ def CoupledMatern(
         _shaped(field, value, rank, nodes, series)
         for field, value, rank in zip(Parameters._fields, given, DIMENSIONS, strict=True)
     ))  # fmt: skip
-    apart = any(p.type.shape[0] > 1 for p in parameters._replace(start_mean=parameters.mean))
+    grouped: Any = parameters._replace(start_mean=parameters.mean)  # that one is by series anyway
+    apart = any(tensor.type.shape[0] > 1 for tensor in grouped)
     layout = plan(data.times, data.series, data.seen, order, np.arange(series) if apart else None)
     shape, blanks = data.values.shape, np.where(data.seen, 0.0, np.nan)
     trend = np.zeros((1, 1)) if trend is None else pt.specify_shape(pt.as_tensor(trend), shape)

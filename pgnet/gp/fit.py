@@ -1,9 +1,8 @@
 """Point estimates, their standard errors, and the result that holds them."""
 
-import functools
-
 import numpy as np
 import pandas as pd
+from joblib import delayed
 from threadpoolctl import threadpool_limits
 
 from pgnet.errors import InputError
@@ -11,7 +10,7 @@ from pgnet.gp import probability
 from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.likelihood import compiled
 from pgnet.gp.objective import Objective
-from pgnet.gp.optimise import Optimum, descend, factorise, finish, refine
+from pgnet.gp.optimise import Optimum, descend, factorise, finish, refine, threads_for
 from pgnet.gp.settings import Settings, decide
 from pgnet.progress import Progress
 from pgnet.results.estimate import Estimate
@@ -47,7 +46,7 @@ def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> 
 
 
 def _best_start(objective: Objective, iterations: int, progress: Progress) -> Floats:
-    """The posterior mode, to a rough tolerance.
+    """The posterior mode.
 
     Above order 1, a slow decay with a fast rate looks much like the reverse, and each has its own
     peak. So both are tried.
@@ -62,10 +61,9 @@ def _best_start(objective: Objective, iterations: int, progress: Progress) -> Fl
             if name not in objective.own_priors:
                 lean[space.slices[name]] = sign / space.blocks[name].mixing.sum(axis=1).mean()
         starts = [lean, -lean]
-    run = functools.partial(descend, objective, iterations=iterations)
     tick = progress.stage("Fitting", None)
-    z, _ = min((run(start, tolerance=1e-3, tick=tick) for start in starts), key=lambda end: end[1])
-    return run(z, tolerance=1e-7, tick=tick)[0]
+    runs = (delayed(descend)(objective, start, iterations, 1e-7, tick) for start in starts)
+    return min(threads_for(objective, starts[0])(runs), key=lambda end: end[1])[0]
 
 
 def _report(

@@ -51,15 +51,15 @@ class Likelihood:
         self._run(parameters, WHITEN, cells)
         return cells[:, :-1], cells[:, -1]
 
-    def white_copies(self, count: int, seed: int) -> "Likelihood":
-        """The same for `count` copies of the table, whose readings are standard normal draws."""
+    def copies(self, values: Floats) -> "Likelihood":
+        """The same for several copies of the table, with the readings `values` (copies, N, P)."""
+        count = len(values)
         data, rows = self.data, np.tile(np.arange(len(self.data.times)), count)
         first = len(data.series_names) * np.arange(count).repeat(len(data.times))
-        normal = np.random.default_rng(seed).standard_normal((len(rows), len(data.nodes)))
         copies = replace(
             data,
             times=data.times[rows],
-            values=np.where(data.seen[rows], normal, np.nan),
+            values=np.where(data.seen[rows], np.concatenate(values), np.nan),
             series=data.series[rows] + first,
             series_names=data.series_names * count,
             inputs=data.inputs[rows],

@@ -17,7 +17,7 @@ _TOLERANCE = 1e-4  # of log density that a further Newton step may still promise
 _STEP = 1e-6  # in prior standard deviations, for differences of the gradient
 # Curvature below this, in prior standard deviations, means that the data leave a direction open.
 _FLAT = 1e-3
-_THREADS_FROM = 5e-4  # seconds an evaluation; below that, threads only wait for the interpreter
+_THREADS_FROM = 1e-3  # seconds an evaluation; below that, threads only wait for the interpreter
 
 
 class Optimum(NamedTuple):
@@ -34,16 +34,17 @@ def descend(
 ) -> tuple[Floats, float]:
     """L-BFGS from a point inside the region, until an iteration gains less than `tolerance`."""
     first = function(start)[0]
-    best = [first, start]
+    lowest, best = first, start
 
     def fenced(z: Floats) -> tuple[float, Floats]:
+        nonlocal lowest, best
         value, gradient = function(z)
         tick()
         if not (np.isfinite(value) and np.isfinite(gradient).all()):
             # The line search gives up at infinity, but backs off from a value above its start.
-            return best[0] - first + 1.0 + 0.1 * abs(best[0] - first), np.zeros(len(z))
-        if value < best[0]:
-            best[:] = value, z.copy()
+            return 1.0 + 0.9 * (lowest - first), np.zeros(len(z))
+        if value < lowest:
+            lowest, best = value, z.copy()
         return value - first, gradient
 
     history: list[float] = []
@@ -58,27 +59,35 @@ def descend(
         optimize.minimize(
             fenced, start, jac=True, method="L-BFGS-B", callback=stop_when_slow, options=options
         )
-    return best[1], best[0]
+    return best, lowest
+
+
+def threads_for(function: Function, z: Floats) -> Parallel:
+    """A pool for work that calls `function`, whose kernels release the interpreter's lock.
+
+    The number of threads depends on the clock, but no result depends on the number of threads.
+    """
+    started = time.perf_counter()
+    function(z)
+    workers = -1 if time.perf_counter() - started > _THREADS_FROM else 1
+    return Parallel(workers, prefer="threads", require="sharedmem", return_as="generator")
 
 
 def hessian(function: Function, z: Floats, tick: Callable[[], None]) -> Floats:
     """Forward differences of the exact gradient, or backward ones at the edge of the region."""
-    started = time.perf_counter()
     gradient = function(z)[1]
-    workers = -1 if time.perf_counter() - started > _THREADS_FROM else 1
 
     def column(index: int) -> Floats:
         for step in (_STEP, -_STEP):
             value, moved = function(z + step * (np.arange(len(z)) == index))
             if np.isfinite(value):
                 break
+        tick()
         return (moved - gradient) / step
 
     matrix = np.empty((len(z), len(z)))
-    columns = Parallel(workers, prefer="threads", require="sharedmem", return_as="generator")
-    for index, values in enumerate(columns(map(delayed(column), range(len(z))))):
+    for index, values in enumerate(threads_for(function, z)(map(delayed(column), range(len(z))))):
         matrix[index] = values
-        tick()
     return 0.5 * (matrix + matrix.T)
 
 
@@ -121,7 +130,7 @@ def finish(function: Function, z: Floats, iterations: int, progress: Progress) -
             break
 
     gradient = _solve(factor, function(z)[1], "N")
-    promised = max(0.5 * gradient @ gradient, value - lowest)
+    promised = max(0.5 * float(gradient @ gradient), value - lowest)
     covariance = linalg.cho_solve((factor, True), np.eye(len(z)))
     problem = None
     if promised >= _TOLERANCE:

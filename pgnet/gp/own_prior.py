@@ -4,7 +4,6 @@ import threading
 from typing import Any
 
 import pymc as pm
-
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph.replace import graph_replace

@@ -17,8 +17,10 @@ from pgnet.gp.optimise import Optimum, factorise, hessian, refine
 from pgnet.progress import Progress
 
 _LIKELY_WIDTH = 0.4  # the prior standard deviation of a likely edge's strength
-_ROWS_A_NODE = 20  # simulated rows that the expected curvature averages over, for each node
-_MAX_COPIES = 4
+# Added to the other parameters' precision, for each row. Where the data barely determine them
+# (noise against strength, rate against decay) they lie on a bent ridge. A Gaussian would follow it
+# in a straight line, all the way to a network without edges.
+_ANCHOR_A_ROW = 0.03
 
 
 def log_odds(objective: Objective, mode: Optimum, progress: Progress) -> Floats:
@@ -56,9 +58,8 @@ def expected_curvature(objective: Objective, z: Floats, progress: Progress) -> F
     gradient at z moves with the parameters that make the data. Drawing those data from the same
     random numbers keeps the error small in directions that the data barely determine.
     """
-    rows = len(objective.likelihood.data.times)
-    copies = min(-(-_ROWS_A_NODE * objective.space.nodes // rows), _MAX_COPIES)
-    white = objective.likelihood.white_copies(copies, seed=0)
+    normal = _balanced_noise(*objective.likelihood.data.values.shape)
+    white, copies = objective.likelihood.copies(normal), len(normal)
 
     def gradient_at_z(truth: Floats) -> tuple[float, Floats]:
         drawn = white.coloured(for_all_series(objective.values(truth)))
@@ -70,10 +71,25 @@ def expected_curvature(objective: Objective, z: Floats, progress: Progress) -> F
     return np.diag(prior) - hessian(gradient_at_z, z, progress.stage("Edge probabilities", len(z)))
 
 
+def _balanced_noise(rows: int, nodes: int) -> Floats:
+    """Draws (copies, rows, nodes) whose sample correlations at short lags are exactly 0.
+
+    Orthogonal columns do that at lag 0. Copies with the signs of a Hadamard matrix along time
+    cancel the next lags. Independent draws would need ten times the copies for the same accuracy.
+    """
+    count = -(-max(4 * nodes, 100) // rows)
+    period = 4 if nodes <= 20 else 2  # large tables trade a little accuracy for time
+    normal = np.random.default_rng(0).standard_normal((count * rows, nodes))
+    normal = np.linalg.qr(normal).Q.reshape(count, rows, nodes) * np.sqrt(count * rows)
+    signs = linalg.hadamard(period)[:, np.arange(rows) % period]
+    return np.concatenate(signs[:, None, :, None] * normal)
+
+
 def _odds(flat: Objective, z: Floats, curvature: Floats) -> Floats:
     """Log odds from the second-order expansion at z of an objective with no prior on edges."""
     count, width, gradient = len(flat.space.pairs), flat.space.width, flat(z)[1]
-    factor = factorise(curvature[count:, count:])[0]
+    anchor = _ANCHOR_A_ROW * len(flat.likelihood.data.times) * np.eye(len(z) - count)
+    factor = factorise(curvature[count:, count:] + anchor)[0]
     cross = linalg.solve_triangular(factor, curvature[count:, :count], lower=True)
     slope = gradient[:count] - linalg.solve_triangular(factor, gradient[count:], lower=True) @ cross
     values, axes = linalg.eigh(curvature[:count, :count] - cross.T @ cross, driver="evd")

@@ -17,8 +17,8 @@ from pgnet.gp.optimise import descend
 from pgnet.gp.space import Space
 
 _RESPONSE_Z = 2.0  # lenient, because removing a response that is not there costs only one series
-# Offsets get a nearly flat prior, of this many within-series spreads. A prior that shrank them would
-# have to know how they are correlated across nodes, or that correlation would come back as edges.
+# Offsets get a nearly flat prior, of this many within-series spreads. A prior that shrank them
+# would have to know their correlation across nodes, or that would come back as edges.
 _FLAT_OFFSET = 10.0
 _LONG = 100  # memories in a series, from which centring alone moves the decay by about 2% at most
 _NO_PAIRS = np.zeros((0, 2), np.int64)
@@ -74,7 +74,10 @@ def decide(settings: Settings) -> Settings:
         return settings
     if settings.shocks is None:
         settings = replace(settings, shocks=settings.directed)
-    if len(settings.data.series_names) == 1 or settings.offsets is settings.shared_response is False:
+    if (
+        len(settings.data.series_names) == 1
+        or settings.offsets is settings.shared_response is False
+    ):
         return settings
     if settings.shared_response is None:
         objective, z, _ = _fit_alone(replace(settings, offsets=settings.offsets is not False))
@@ -110,7 +113,7 @@ def _memories(objective: Objective, z: Floats) -> float:
 
 
 def _needs_offsets(settings: Settings) -> bool:
-    """Offsets that are not there cost a little power, so they stay unless the data rule them out."""
+    """Needless offsets cost only a little power, so they stay unless the data rule them out."""
     plain = replace(settings, offsets=False)
     objective, z, value = _fit_alone(plain)
     if _memories(objective, z) < 3:  # so slow a process may be offsets in disguise

@@ -23,7 +23,7 @@ _SWEEPS = 25
 
 
 def log_odds(precision: Floats, shift: Floats) -> Floats:
-    """Posterior log odds (edges,) for strengths w with likelihood exp(shift w - w precision w/2)."""
+    """Posterior log odds (edges,) for strengths with likelihood exp(shift w - w precision w/2)."""
     # Each edge's prior is stood in for by a Gaussian site, at first a vague one.
     site_precision, site_shift = np.full(len(shift), 25.0), np.zeros(len(shift))
     for _ in range(_SWEEPS):

@@ -1,6 +1,7 @@
 """The picture of a network."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -49,7 +50,8 @@ def draw_network(
                 shrinkB=6,
             )
         )
-    ax.scatter(*np.array([place[name] for name in nodes]).T, s=90, c="#333333", zorder=3)
+    across, up = zip(*place.values(), strict=True)
+    ax.scatter(across, up, s=90, c="#333333", zorder=3)
     for name in nodes:
         ax.annotate(
             name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…",
@@ -71,7 +73,7 @@ def draw_network(
     return ax
 
 
-def _positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str, np.ndarray]:
+def _positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str, Any]:
     """Neighbours close together, and separate parts a little further apart than any two nodes."""
     graph = nx.Graph()
     graph.add_nodes_from(nodes)

@@ -107,7 +107,7 @@ def test_unreadable_input_is_named(read, text, roles, message):
 
 
 def test_absent_file(tmp_path):
-    with pytest.raises(InputError, match="Cannot read .*nothing.csv"):
+    with pytest.raises(InputError, match=r"Cannot read .*nothing\.csv"):
         pgnet.read(tmp_path / "nothing.csv")
 
 
@@ -124,7 +124,9 @@ def test_series_names_stay_labels(read):
 @given(st.permutations(range(9)))
 def test_order_of_rows_does_not_matter(order):
     """Fault 5."""
-    frame = pd.DataFrame({"s": list("xxxyyyzzz"), "time": [0, 1, 5, 0, 2, 3, 1, 4, 6], "a": range(9)})
+    frame = pd.DataFrame(
+        {"s": list("xxxyyyzzz"), "time": [0, 1, 5, 0, 2, 3, 1, 4, 6], "a": range(9)}
+    )
     data = pgnet.read(frame.iloc[order], series="s")
     np.testing.assert_array_equal(data.values[:, 0], range(9))
     np.testing.assert_array_equal(data.series, np.repeat([0, 1, 2], 3))
@@ -140,7 +142,9 @@ def test_order_of_rows_does_not_matter(order):
     ],
 )
 def test_identifier_beside_repeated_times_is_named(name, labels):
-    frame = pd.DataFrame({"time": np.repeat(range(12), 3), "a": np.arange(36.0) ** 0.5, name: labels})
+    frame = pd.DataFrame(
+        {"time": np.repeat(range(12), 3), "a": np.arange(36.0) ** 0.5, name: labels}
+    )
     for roles in ({}, {"nodes": ["a"]}):
         with pytest.raises(InputError, match=f"Times repeat, and column '{name}'.*`series`"):
             pgnet.read(frame, **roles)

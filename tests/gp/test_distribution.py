@@ -40,7 +40,9 @@ def test_logp_and_gradient_in_every_parameter(table, chain, mode):
     value, *gradients = function(point)
 
     def slow(trend, **rest):
-        return reference.loglik(data.times, data.values - trend, series=data.series, order=3, **rest)
+        return reference.loglik(
+            data.times, data.values - trend, series=data.series, order=3, **rest
+        )
 
     assert value == pytest.approx(slow(**point), abs=1e-9)
     for (name, at), gradient in zip(point.items(), gradients, strict=True):
@@ -54,7 +56,9 @@ def test_each_series_with_its_own_coupling(table):
     with pm.Model() as model:
         coupling = pm.Flat("weights", shape=2)[:, None, None] * SWAP
         CoupledMatern("y", coupling=coupling, observed=data, **KNOWN)
-    parts = [GPNetwork(table[rows][["time", "a", "b"]], **KNOWN) for rows in (slice(6), slice(6, 12))]
+    parts = [
+        GPNetwork(table[rows][["time", "a", "b"]], **KNOWN) for rows in (slice(6), slice(6, 12))
+    ]
     expected = parts[0].loglik(0.3 * SWAP) + parts[1].loglik(-0.6 * SWAP)
     assert model.compile_logp()({"weights": np.array([0.3, -0.6])}) == pytest.approx(expected)
 

@@ -43,7 +43,9 @@ def test_ml_against_a_slow_fit(table):
         coupling, fixed = x[0] * (1 - np.eye(2)), {"order": 2, "rate": 1, "scale": 1, "noise": 0.2}
         if abs(x[0]) >= x[1]:
             return np.inf
-        return -reference.loglik(data.times, data.values, coupling, decay=x[1], mean=[5, 0], **fixed)
+        return -reference.loglik(
+            data.times, data.values, coupling, decay=x[1], mean=[5, 0], **fixed
+        )
 
     best = optimize.minimize(slow, [0.3, 1], method="Nelder-Mead", options={"xatol": 1e-6})
     moves = 1e-3 * np.eye(2)
@@ -103,7 +105,9 @@ def test_units_and_order_do_not_matter(table, change, speed):
     np.testing.assert_allclose(found["weight"] * speed, expected["weight"], atol=1e-5)
 
 
-@pytest.mark.parametrize(("filling", "why"), [(3.5, "constant"), (0, "constant"), (np.nan, "empty")])
+@pytest.mark.parametrize(
+    ("filling", "why"), [(3.5, "constant"), (0, "constant"), (np.nan, "empty")]
+)
 def test_a_flat_node_is_named_and_set_aside(table, filling, why):
     """Fault 8."""
     wider = table.copy()

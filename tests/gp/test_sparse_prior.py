@@ -13,7 +13,9 @@ def exact(estimate, covariance):
     for signs in map(np.array, itertools.product([-1, 0, 1], repeat=len(estimate))):
         up, down, absent = (signs > 0).sum(), (signs < 0).sum(), (signs == 0).sum()
         weight = (shares ** (0.5 + up + down) * (1 - shares) ** (2 + absent)).sum()
-        weight *= sum(w * p**up * (1 - p) ** down for p, w in [(0.03, 0.1), (0.5, 0.7), (0.97, 0.2)])
+        weight *= sum(
+            w * p**up * (1 - p) ** down for p, w in [(0.03, 0.1), (0.5, 0.7), (0.97, 0.2)]
+        )
         for size in np.geomspace(0.15, 0.45, 4):
             spread = covariance + np.diag((signs * size / 2) ** 2)
             density = stats.multivariate_normal.pdf(estimate, signs * size, spread)

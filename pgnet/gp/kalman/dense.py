@@ -23,7 +23,7 @@ from pgnet.gp.kalman.dynamics import (
     transitions,
     transitions_pullback,
 )
-from pgnet.gp.kalman.jit import Floats, Ints, hot, inlined, kernel
+from pgnet.gp.kalman.jit import Floats, Ints, hot, inlined, kernel, runtime
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, splat, store
 from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
 from pgnet.gp.kalman.matrices import (
@@ -91,7 +91,7 @@ def _update(
 ) -> float:
     """Condition D on one row's cells, by a Cholesky factorisation. Returns log det(2 pi S)."""
     white, root, explained = work.white, work.root, work.covariance
-    used, log_det, product = np.int64(0), 0.0, 1.0
+    used, log_det, product = runtime(0), 0.0, 1.0
     for node in range(len(white)):
         if not problem.seen[step, node]:
             continue
@@ -168,16 +168,16 @@ def _forward(
 ) -> float:
     """Filter one segment, from the D in `work`. Returns its log-likelihood."""
     steps, total, log_det = problem.steps, 0.0, 0.0
-    slot, settled = np.int64(-1), False
+    slot, settled = runtime(-1), False
     for step in range(segment[0], segment[1]):
         row, count = steps[step, ROW], steps[step, COUNT]
         transition = table[steps[step, GAP] - segment[2]]
         if steps[step, SERIES] >= 0:
             copy(work.covariance, law.start)
         if not settled:
-            slot = slot + 1 if task == GRADIENT else np.int64(0)
+            slot = slot + 1 if task == GRADIENT else runtime(0)
             half = tape.halves[slot]
-            sandwich(work.covariance, half, work.spares[0], transition, shape, np.bool_(False))
+            sandwich(work.covariance, half, work.spares[0], transition, shape, False)
             gain, precision = tape.gains[slot], tape.precisions[slot]
             log_det = _update(problem, step, law.stationary, gain, precision, work)
             settled = _settled(work, law.stationary, SETTLED_FORWARD)
@@ -259,9 +259,7 @@ def _backward(
             weight = float(count * (step + 1 - done))
             _update_pullback(gradient, top_bar, tape, slot, weight, work)
             accumulate(table_bar[index], information, tape.halves[slot], weight, shape)
-            sandwich(
-                information, work.spares[0], work.spares[1], table[index], shape, np.bool_(True)
-            )
+            sandwich(information, work.spares[0], work.spares[1], table[index], shape, True)
             settled = _settled(work, information, SETTLED_BACKWARD) and repeated
 
         # The tape's rows become a and the mean of r before and after, for one product at the end.
@@ -294,7 +292,7 @@ def _backward(
 
 @kernel
 def _new_tape(problem: Problem, shape: Shape, task: int) -> _Tape:
-    nodes, size, rows, one = shape.nodes, shape.size, len(problem.values), np.int64(1)
+    nodes, size, rows, one = shape.nodes, shape.size, len(problem.values), runtime(1)
     slots = problem.segments[0, 1] if task == GRADIENT else one
     return _Tape(
         np.empty(len(problem.steps), np.int64),
@@ -308,16 +306,16 @@ def _new_tape(problem: Problem, shape: Shape, task: int) -> _Tape:
 
 @kernel
 def _new_work(problem: Problem, shape: Shape) -> _Work:
-    nodes, size, widest = shape.nodes, shape.size, np.int64(1)
+    nodes, size, widest = shape.nodes, shape.size, runtime(1)
     for step in range(len(problem.steps)):
         widest = max(widest, problem.steps[step, COUNT])
     return _Work(
         zeros(size, size),
-        blank(np.int64(2), size, size),
+        blank(runtime(2), size, size),
         zeros(nodes, size),
         zeros(nodes, nodes),
         zeros(size, nodes),
-        blank(np.int64(3), widest, size),
+        blank(runtime(3), widest, size),
         zeros(widest, nodes),
         np.zeros(size),
     )
@@ -343,7 +341,7 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
         table = transitions(problem.gaps[segment[2] : segment[3]], dynamics)
         # Only the last segment's tape is still there when the reverse pass begins.
         untaped = task == GRADIENT and index < last
-        mode = np.int64(VALUE) if untaped else task
+        mode = runtime(VALUE) if untaped else task
         total += _forward(problem, segment, table, law, shape, tape, work, mode, terms)
     if task != GRADIENT or not math.isfinite(total):
         return total

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.gp.kalman.chain import Shape, accumulate, sandwich, seal, times, times_transposed
-from pgnet.gp.kalman.jit import Floats, hot, kernel
+from pgnet.gp.kalman.jit import Floats, hot, kernel, runtime
 from pgnet.gp.kalman.matrices import (
     add,
     add_transposed_product,
@@ -121,7 +121,7 @@ def prepare(stiffness: Floats, rate: Floats, shape: Shape) -> Dynamics:
     step = 0.5 / fastest
 
     powers = unset(_TAYLOR_TERMS + shape.order, nodes, shape.size)
-    ladder = unset(np.int64(_MAX_RUNGS), len(drift), shape.size)
+    ladder = unset(runtime(_MAX_RUNGS), len(drift), shape.size)
     spare = zeros(nodes, shape.size)
     clear(powers[0])
     for node in range(nodes):
@@ -133,7 +133,7 @@ def prepare(stiffness: Floats, rate: Floats, shape: Shape) -> Dynamics:
         add(powers[term], spare, step / term)
         add(ladder[0], powers[term], 1.0)
 
-    rungs = np.int64(0)
+    rungs = runtime(0)
     for rung in range(_MAX_RUNGS):
         span = step * (1 << rung)
         if rung:
@@ -143,7 +143,7 @@ def prepare(stiffness: Floats, rate: Floats, shape: Shape) -> Dynamics:
         if not 0.0 < span < math.inf or memory > 1e100:
             break
         if memory < 1e-20 and slowest * span > 60.0:
-            rungs = np.int64(rung + 1)
+            rungs = runtime(rung + 1)
             break
     return Dynamics(shape, rate, drift, step, powers, ladder[:rungs])
 
@@ -191,7 +191,7 @@ def _compose(stages: Floats, weights: Floats, gap: float, dynamics: Dynamics) ->
         weights[0, term] = weights[0, term - 1] * (steps - digits)
     powers = _flat(dynamics.powers)
     multiply(_flat(stages), weights, powers, powers.shape[1], 0.0, 1.0)
-    stage = np.int64(0)
+    stage = runtime(0)
     for rung in range(len(dynamics.ladder)):
         if digits >> rung & 1:
             times(stages[stage + 1], stages[stage], dynamics.ladder[rung], dynamics.shape)

@@ -22,6 +22,10 @@ SOURCE_HASH = hashlib.sha256(_SOURCE).hexdigest()[:12]
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
 _PRIVATE: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
+# numba compiles a function anew for each literal argument. This hides a literal, where one version
+# of the function is enough.
+runtime = cast(Callable[[int], int], np.int64)
+
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only other kernels may call."""

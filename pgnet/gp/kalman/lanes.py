@@ -46,7 +46,7 @@ def _spread(builder: Any, value: Any) -> Any:
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, element: Any = _VECTOR) -> Any:
     """Point at args[0][args[1], args[2]], with no bounds check and no negative indices."""
-    assert signature.args[0].ndim == 2 and signature.args[0].layout == "C"
+    assert (signature.args[0].ndim, signature.args[0].layout) == (2, "C")
     array = context.make_array(signature.args[0])(context, builder, args[0])
     offset = builder.add(builder.mul(args[1], builder.extract_value(array.shape, 1)), args[2])
     return builder.bitcast(builder.gep(array.data, [offset]), element.as_pointer())

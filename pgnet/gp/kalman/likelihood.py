@@ -9,7 +9,7 @@ from numba import types
 
 from pgnet.errors import InputError
 from pgnet.gp.kalman import dense, modal
-from pgnet.gp.kalman.jit import Floats, Ints, entry, hot, inlined, kernel, merged
+from pgnet.gp.kalman.jit import Floats, Ints, entry, hot, inlined, kernel, merged, runtime
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, load, load_inside, splat, store, unless_nan
 from pgnet.gp.kalman.layout import (
     FIRST_GAP,
@@ -98,7 +98,7 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         layout.seen[start[FIRST_STEP] : end[FIRST_STEP]],
         layout.gaps[start[FIRST_GAP] : end[FIRST_GAP]],
         layout.segments[start[FIRST_SEGMENT] : end[FIRST_SEGMENT]],
-        unset(np.int64(1), end[FIRST_ROW] - start[FIRST_ROW], nodes)[0],
+        unset(runtime(1), end[FIRST_ROW] - start[FIRST_ROW], nodes)[0],
         stiffness,
         rate,
         noise,
@@ -243,7 +243,7 @@ def _filter_group(
     if not len(rows):
         return 0.0
     mean, scale = _own(given.mean, group), _own(given.scale, group)
-    units, sums = zeros(np.int64(2), nodes), zeros(np.int64(4), nodes)
+    units, sums = zeros(runtime(2), nodes), zeros(runtime(4), nodes)
     for node in range(nodes):
         units[0, node] = 0.0 if task == COLOUR else mean[node]
         units[1, node] = 1.0 if task == COLOUR else 1.0 / scale[node]
@@ -333,6 +333,9 @@ def compiled() -> Any:
     settings = (types.int64, types.bool_, types.int64)
     dispatcher.compile((layout, array(2), given, *settings, types.float64[:, ::1]))
     dispatcher.disable_compile()
+    # glibc keeps freed memory for reuse only up to twice the largest block that it has seen freed.
+    # Without this one, each call would fault its tape in again, which can take a third of its time.
+    np.empty(31 * 2**20, np.uint8)
     return dispatcher
 
 

@@ -6,7 +6,7 @@ time on dispatch and packing, so these work in place from registers.
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats, hot, inlined, kernel
+from pgnet.gp.kalman.jit import Floats, hot, inlined, kernel, runtime
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, registers, splat, store
 
 _DEPTH = 128  # rows of a tall product's operands that stay in the cache together
@@ -23,7 +23,7 @@ def unset(count: int, rows: int, columns: int) -> Floats:
     """Allocate `count` matrices with padded rows, each row starting on a cache line."""
     size = count * rows * padded(columns)
     memory = np.empty(size + 8)
-    skip = -(np.int64(memory.ctypes.data) // 8) % 8
+    skip = -runtime(memory.ctypes.data) // 8 % 8
     return memory[skip : skip + size].reshape(count, rows, padded(columns))
 
 
@@ -39,7 +39,7 @@ def blank(count: int, rows: int, columns: int) -> Floats:
 @kernel
 def zeros(rows: int, columns: int) -> Floats:
     """Allocate one padded matrix of zeros."""
-    matrix: Floats = blank(np.int64(1), rows, columns)[0]
+    matrix: Floats = blank(runtime(1), rows, columns)[0]
     return matrix
 
 
@@ -116,7 +116,7 @@ def _product(
     factors: tuple[float, float],
 ) -> None:
     rows = plan[0]
-    column = np.int64(0)  # a plain 0 would have numba compile each tile twice
+    column = runtime(0)
     while column < columns:
         remaining = padded(columns - column) // WIDTH
         vectors = 2 if remaining == 4 else min(remaining, 3)
@@ -146,7 +146,7 @@ def multiply(
 
     Only the first `columns` columns, rounded up to whole vectors, are touched.
     """
-    plan = (len(left), len(right), left.shape[1], np.int64(1))
+    plan = (len(left), len(right), left.shape[1], runtime(1))
     _product(out, left, right, columns, plan, (keep, factor))
 
 
@@ -154,5 +154,5 @@ def multiply(
 def add_transposed_product(out: Floats, left: Floats, right: Floats, factor: float) -> None:
     """out += factor * left[:, : len(out)].T @ right."""
     for start in range(0, len(left), _DEPTH):
-        plan = (len(out), min(_DEPTH, len(left) - start), np.int64(1), left.shape[1])
+        plan = (len(out), min(_DEPTH, len(left) - start), runtime(1), left.shape[1])
         _product(out, left[start:], right[start:], right.shape[1], plan, (1.0, factor))

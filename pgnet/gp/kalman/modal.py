@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.gp.kalman import modes
-from pgnet.gp.kalman.jit import Floats, Ints, hot, inlined, kernel, merged
+from pgnet.gp.kalman.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, all_within, lane, load, registers, splat, store
 from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
 from pgnet.gp.kalman.matrices import add_transposed_product, copy, multiply, unset, zeros
@@ -98,7 +98,7 @@ def _forward(batch: _Batch, n: int) -> int:
     largest = rest[0] + batch.noise
     _tally_log(batch, largest, len(batch.values))
     squares, product, factors, unit = splat(0.0), splat(1.0), 0, 1.0 / largest
-    step, block = np.int64(0), np.int64(0)
+    step, block = runtime(0), runtime(0)
     while step < len(steps):
         count, first = steps[step, COUNT], steps[step, SERIES] >= 0
         if first:
@@ -141,7 +141,7 @@ def _forward(batch: _Batch, n: int) -> int:
         else:
             product, factors = product * ratio, factors + 1
             if factors % 16 == 0:
-                _tally_log(batch, product, np.int64(1))
+                _tally_log(batch, product, runtime(1))
                 product = splat(1.0)
 
         for member in range(count):
@@ -165,7 +165,7 @@ def _forward(batch: _Batch, n: int) -> int:
             _keep(mean, batch.states, member, 0, n)
         step, block = step + length, block + 1
     batch.blocks[block] = step
-    _tally_log(batch, product, np.int64(1))
+    _tally_log(batch, product, runtime(1))
     _tally(batch, _SQUARES, squares)
     return int(block)
 
@@ -297,7 +297,7 @@ def run(problem: Problem, differentiate: bool, gradient: Gradient) -> float:
         len(problem.stiffness),
         problem.order,
         len(problem.values),
-        np.int64(1),
+        runtime(1),
     )
     decays, vectors = np.linalg.eigh(problem.stiffness)
     if decays[0] <= 1e-13 * decays[-1]:
@@ -314,7 +314,7 @@ def run(problem: Problem, differentiate: bool, gradient: Gradient) -> float:
     values, weighted = unset(one, rows, nodes)[0], problem.values
     multiply(values, problem.values, basis, nodes, 0.0, 1.0)
     limits = unset(one + 2, rows if close and differentiate else 0, nodes)
-    sums, lanes = zeros(one + 4, nodes), zeros(one, np.int64(WIDTH))
+    sums, lanes = zeros(one + 4, nodes), zeros(one, runtime(WIDTH))
     blocks = np.empty(len(problem.steps) + 1, np.int64)
     tape = unset(one, len(problem.steps), (order * order + order + 1) * WIDTH)[0]
     means, states = unset(one, rows, order * WIDTH)[0], zeros(widest, order * WIDTH)

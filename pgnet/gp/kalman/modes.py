@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats, kernel
+from pgnet.gp.kalman.jit import Floats, kernel, runtime
 from pgnet.gp.kalman.lanes import WIDTH, load, registers, splat, store, where_small
 from pgnet.gp.kalman.matrices import blank, unset, zeros
 from pgnet.gp.kalman.problem import noise_density
@@ -24,8 +24,8 @@ def stationary(decays: Floats, rate: float, order: int) -> Floats:
     (d_i + d_j) Pi_ij = Pi_(i+1)j + Pi_i(j+1), plus q in the last cell.
     """
     side = order + 1
-    cells = blank(np.int64(3), side * side, np.int64(WIDTH))
-    result = zeros(np.int64(4), order * WIDTH)
+    cells = blank(runtime(3), side * side, runtime(WIDTH))
+    result = zeros(runtime(4), order * WIDTH)
     density = noise_density(rate, order)
     store(cells[0], order * side + order - 1, 0, splat(density))
     store(cells[2], order * side + order - 1, 0, splat(density * (2 * order - 1) / rate))
@@ -50,11 +50,11 @@ def transitions(gaps: Floats, decays: Floats, rate: float, order: int) -> tuple[
     phi_j(z) = sum of z^i / (i + j)!. One more is given than the row has, because
     df_j/dk = j f_(j+1) - t f_j. The bands (gaps, order) are exp(-rate t) t^s / s!.
     """
-    top = unset(np.int64(1), len(gaps), (order + 1) * WIDTH)[0]
+    top = unset(runtime(1), len(gaps), (order + 1) * WIDTH)[0]
     bands = np.empty((len(gaps), order))
     difference = rate - load(decays, 0, 0)
     inverse = 1.0 / difference
-    exponentials, series = zeros(np.int64(1), np.int64(WIDTH)), registers()
+    exponentials, series = zeros(runtime(1), runtime(WIDTH)), registers()
     for index in range(len(gaps)):
         gap = gaps[index]
         for mode in range(WIDTH):

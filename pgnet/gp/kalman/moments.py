@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from pgnet.gp.kalman.chain import accumulate
 from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, integrate, prepare_pullback
 from pgnet.gp.kalman.jit import Floats, hot, kernel
@@ -41,7 +39,7 @@ def moments(problem: Problem, dynamics: Dynamics) -> Moments:
         for other in range(nodes):
             shock = _shock(problem, node, other)
             source[last + node, last + other] = shock * _density(problem, node, other)
-    driven = integrate(source, dynamics, np.bool_(False))
+    driven = integrate(source, dynamics, False)
     copy(stationary, driven)
     for node in range(len(problem.offset)):
         for row in (node, offsets + node):
@@ -79,7 +77,7 @@ def moments_pullback(
     source = zeros(size, size)
     transpose(source, top_bar, nodes, size)
     add(source, top_bar, 1.0)
-    twice = integrate(source, dynamics, np.bool_(True))  # twice the gradient in Q
+    twice = integrate(source, dynamics, True)  # twice the gradient in Q
     drift_bar = zeros(shape.rows, size)
     accumulate(drift_bar, twice, law.driven, 1.0, shape)
     stiffness_bar = prepare_pullback(adjoint, drift_bar, dynamics)

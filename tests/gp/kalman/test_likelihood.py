@@ -149,7 +149,9 @@ def test_defective_drift(order):
 
 @both_filters
 def test_close_to_unstable(directed):
-    Case(UNEVEN, 0.4332 * (1 - np.eye(4)), directed=directed).check(["coupling", "decay"], 2e-7, 1e-5)
+    Case(UNEVEN, 0.4332 * (1 - np.eye(4)), directed=directed).check(
+        ["coupling", "decay"], 2e-7, 1e-5
+    )
 
 
 @both_filters
@@ -223,7 +225,9 @@ def test_any_model(seed, nodes, order, directed, lengths, shared_times, features
     coupling = random_coupling(rng, nodes, not directed)
     series = np.repeat(np.arange(len(lengths)), lengths)
     decay = rng.uniform(1, 3, nodes)
-    case = Case(np.concatenate(times), coupling, order, directed, series, seed, decay=decay, **chosen)
+    case = Case(
+        np.concatenate(times), coupling, order, directed, series, seed, decay=decay, **chosen
+    )
     if "missing" in features:
         case.values[rng.random(case.values.shape) < 0.35] = np.nan
     case.check()
@@ -264,7 +268,9 @@ def test_terms_innovations_and_draws():
     case.run(WHITEN, cells)
     white = np.linalg.solve(factor, case.values[seen] - mean[seen.ravel()])
     np.testing.assert_allclose(cells[:, :3][seen], white, atol=1e-10)
-    growing = [case.slow(np.where(np.arange(12)[:, None] < n, case.values, np.nan)) for n in range(13)]
+    growing = [
+        case.slow(np.where(np.arange(12)[:, None] < n, case.values, np.nan)) for n in range(13)
+    ]
     np.testing.assert_allclose(cells[:, 3], np.diff(growing), atol=1e-10)
 
     drawn = np.zeros((12, 3))
