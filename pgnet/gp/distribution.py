@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.distribution import SymbolicRandomVariable
+from pymc.logprob.abstract import _logprob
 
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import InputError
@@ -12,6 +14,8 @@ from pgnet.gp import ops
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.kalman.likelihood import DIMENSIONS, Parameters
 from pgnet.gp.likelihood import check_order
+
+_WALL = 1e10
 
 
 def CoupledMatern(
@@ -73,27 +77,38 @@ def CoupledMatern(
     shape, blanks = data.values.shape, np.where(data.seen, 0.0, np.nan)
     trend = np.zeros((1, 1)) if trend is None else pt.specify_shape(pt.as_tensor(trend), shape)
 
-    def draw(trend: Any, *arguments: Any) -> Any:
-        normal = pm.Normal.dist(shape=shape) + blanks
-        return trend + ops.colour(normal, Parameters(*arguments[:-1]), layout, order, directed)
+    inputs = [pt.random.shared_rng(seed=None), *map(pt.as_tensor, (trend, *parameters, *layout))]
+    inner = rng, shift, *arguments = [variable.type() for variable in inputs]
+    next_rng, normal = pt.random.normal(size=shape, rng=rng, return_next_rng=True)
+    draw = shift + ops.colour(normal + blanks, arguments, order, directed)
+    variable = _CoupledMaternRV(inner, [next_rng, pt.specify_shape(draw, shape)], ndim_supp=2)
+    variable.order, variable.directed = order, directed
+    # As a tensor, NaN stays for the filter to skip. As an array, PyMC would impute it.
+    readings = pt.as_tensor(data.values)
+    return pm.modelcontext(None).register_rv(variable(*inputs), name, observed=readings, dims=dims)
 
-    def logp(value: Any, trend: Any, *arguments: Any) -> Any:
-        table = pt.specify_shape(value, shape) - trend
-        return ops.loglik(table, Parameters(*arguments), layout, order, directed)
 
-    axes = [",".join(f"{c}{i}" for c in "abc"[:rank]) for i, rank in enumerate((2, *DIMENSIONS))]
-    return pm.CustomDist(
-        name,
-        trend,
-        *parameters,
-        dist=draw,
-        logp=logp,
-        signature=",".join(f"({names})" for names in axes) + "->(rows,nodes)",
-        class_name="CoupledMatern",
-        # As a tensor, NaN stays for the filter to skip. As an array, PyMC would impute it.
-        observed=pt.as_tensor(data.values),
-        dims=dims,
-    )
+class _CoupledMaternRV(SymbolicRandomVariable):
+    """Inputs: the generator, the trend, each field of `Parameters`, each field of `Layout`."""
+
+    name = "coupled_matern"
+    default_output = 1
+    _print_name = ("CoupledMatern", "\\operatorname{CoupledMatern}")
+    order: int
+    directed: bool
+
+
+@_logprob.register(_CoupledMaternRV)
+def _logp(op: Any, values: Any, _rng: Any, trend: Any, *arguments: Any, **options: Any) -> Any:
+    table = pt.specify_shape(values[0], op.output_types[1].shape) - trend
+    loglik = ops.loglik(table, arguments, op.order, op.directed)
+    if options.get("use_jacobian", True):
+        return loglik
+    # Without Jacobians this is the objective of pm.find_MAP. At the first -inf, its L-BFGS-B would
+    # stop where it is and report success. It does back away from a wall that slopes to no coupling.
+    coupling, decay = arguments[:2]
+    wall = -_WALL * (1 + 1e-3 * (coupling**2).sum() / (decay**2).sum())
+    return pt.switch(pt.isinf(loglik), wall, loglik)
 
 
 def _shaped(name: str, value: Any, rank: int, nodes: int, series: int) -> Any:

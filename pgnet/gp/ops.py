@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_defa
 from pytensor.tensor.rewriting.basic import register_specialize
 
 from pgnet.gp.kalman.jit import SOURCE_HASH, link
-from pgnet.gp.kalman.likelihood import DIMENSIONS, Parameters, compiled
+from pgnet.gp.kalman.likelihood import DIMENSIONS, compiled
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE
 
 _COUNT = len(DIMENSIONS)
@@ -60,14 +61,14 @@ class Kalman(Op):
         return found + [DisconnectedType()() for _ in inputs[1 + _COUNT :]]
 
 
-def loglik(table: Any, parameters: Parameters, layout: Any, order: int, directed: bool) -> Any:
-    """The log-likelihood of `table` (N, P), differentiable in it and in every parameter."""
-    return Kalman(order, directed, GRADIENT, True)(table, *parameters, *layout)[0]
+def loglik(table: Any, arguments: Sequence[Any], order: int, directed: bool) -> Any:
+    """The log-likelihood of `table` (N, P). `arguments` are the other inputs of `Kalman`."""
+    return Kalman(order, directed, GRADIENT, True)(table, *arguments)[0]
 
 
-def colour(normal: Any, parameters: Parameters, layout: Any, order: int, directed: bool) -> Any:
+def colour(normal: Any, arguments: Sequence[Any], order: int, directed: bool) -> Any:
     """A draw (N, P) from the model, from standard normal draws; all NaN if it is unstable."""
-    value, cells, *_ = Kalman(order, directed, COLOUR, True)(normal, *parameters, *layout)
+    value, cells, *_ = Kalman(order, directed, COLOUR, True)(normal, *arguments)
     return pt.switch(pt.isinf(value) | pt.isnan(normal), np.nan, cells)
 
 

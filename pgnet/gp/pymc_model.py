@@ -53,5 +53,7 @@ def build(objective: Objective) -> pm.Model:
         )
         if objective.weight != 1:
             # Taking out a shared response uses up some of the readings.
-            pm.Potential("shared_response", (objective.weight - 1) * pm.logp(readings, data.values))
+            loglik = pm.logp(readings, data.values)
+            excess = pt.switch(pt.isinf(loglik), 0.0, (1 - objective.weight) * loglik)
+            pm.Potential("shared_response", -excess)
     return model

@@ -90,6 +90,17 @@ def test_samplers_against_quadrature(pair, sampler):
     assert float(draws.std()) == pytest.approx(spread, rel=0.1)
 
 
+@pytest.mark.parametrize("start", [0.0, 3.0], ids=["first step is unstable", "start is unstable"])
+def test_find_map_survives_unstable_couplings(pair, start):
+    with pm.Model() as model:
+        CoupledMatern("y", coupling=2 * pm.Flat("w") * SWAP, observed=pair, **KNOWN)
+        options = {"progressbar": False, "return_inferencedata": True, "jitter": False}
+        mode = pm.find_MAP(initvals={"w": start}, **options)
+    expected = GPNetwork(pair, **KNOWN).fit("ml").coupling.loc["a", "b"]
+    assert 2 * mode.posterior["w"].item() == pytest.approx(expected, abs=1e-4)
+    assert model.compile_logp()({"w": 1.0}) == -np.inf
+
+
 def test_draws_have_the_joint_distribution(table):
     table.loc[1, "a"] = np.nan
     data = pgnet.read(table[:3], nodes=["a", "b"])
@@ -133,6 +144,15 @@ def test_find_map_on_the_ready_made_model_agrees_with_fit(table, settings):
     found = mode.posterior.sel(chain=0, draw=0)
     np.testing.assert_allclose(found["coupling"], result.coupling, atol=2e-3)
     np.testing.assert_allclose(found["noise"], result.parameters["noise"], atol=2e-3)
+
+
+def test_chains_under_spawn(pair):
+    with pm.Model():
+        CoupledMatern("y", coupling=pm.Uniform("w", -1, 1) * SWAP, observed=pair, **KNOWN)
+        options = {"tune": 20, "chains": 2, "random_seed": 1, "nuts_sampler": "pymc", "quiet": True}
+        serial = pm.sample(20, cores=1, **options)
+        spawned = pm.sample(20, cores=2, mp_ctx="spawn", **options)
+    np.testing.assert_array_equal(spawned.posterior["w"], serial.posterior["w"])
 
 
 def test_the_ready_made_model_samples_and_predicts(pair):
