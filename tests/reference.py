@@ -36,6 +36,8 @@ def joint(times, coupling, *, order, decay, rate, mean, scale, noise, **extra):
         start[::order] = start[:, ::order] = 0
         start[::order, ::order] = extra["start_cov"]
     since = [emit @ linalg.expm(drift * (time - min(times))) for time in times]
+    row_noise = np.broadcast_to(extra.get("row_noise", 0.0), nodes)
+    errors = np.diag(noise**2) + np.outer(row_noise, row_noise)
     covariance = np.empty((count, nodes, count, nodes))
     for i in range(count):
         for j in range(count):
@@ -44,7 +46,7 @@ def joint(times, coupling, *, order, decay, rate, mean, scale, noise, **extra):
                 block += since[i] @ (start - stationary) @ since[j].T
                 block += np.diag(np.broadcast_to(extra.get("offset", 0.0), nodes) ** 2)
                 covariance[i, :, j], covariance[j, :, i] = block, block.T
-    covariance = covariance.reshape(count * nodes, -1) + np.diag(np.tile(noise**2, count))
+    covariance = covariance.reshape(count * nodes, -1) + np.kron(np.eye(count), errors)
     return np.concatenate([mean + part @ start_mean for part in since]), covariance
 
 

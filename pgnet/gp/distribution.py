@@ -34,6 +34,7 @@ def CoupledMatern(
     shocks: Any = None,
     start_mean: Any = None,
     start_cov: Any = None,
+    row_noise: Any = None,
     trend: Any = None,
     dims: tuple[str, str] | None = None,
 ) -> Any:
@@ -58,6 +59,7 @@ def CoupledMatern(
         shocks: Matrix: the covariance of the driving noise. By default, the identity.
         start_mean: The mean of x at a series' first row. By default, 0.
         start_cov: Matrix: the covariance of x there. By default, the stationary one.
+        row_noise: The size, at each node, of one further error that a whole row shares.
         trend: (N, P) added to the mean, in the order of `observed`'s rows.
         dims: Names for the two axes.
     """
@@ -65,7 +67,8 @@ def CoupledMatern(
     if data.input_names and trend is None:
         raise InputError("The data have inputs: give their effect as `trend`, or ignore them.")
     decay = rate if decay is None else decay
-    given = (coupling, decay, rate, mean, scale, noise, offset, shocks, start_mean, start_cov)
+    optional = (offset, shocks, start_mean, start_cov, row_noise)
+    given = (coupling, decay, rate, mean, scale, noise, *optional)
     nodes, series = len(data.nodes), len(data.series_names)
     parameters = Parameters(*(
         _shaped(field, value, rank, nodes, series)

@@ -97,7 +97,7 @@ def _report(
         problem,
         parameters,
         pd.DataFrame(values["shocks"], nodes, nodes) if "shocks" in values else None,
-        tuple(name for name in ("offsets", "shared_response", "shocks") if getattr(settings, name)),
+        settings.adjustments,
         pd.DataFrame(pairs, index),
     )
 

@@ -46,9 +46,10 @@ class GPNetwork:
         offsets: Whether each series has its own random level.
         shared_response: Whether a course that all series share is taken out.
         shocks: Whether the driving noise may be correlated between nodes.
+        normalised: Whether each row was shifted, so that only differences within it count.
 
-    The last three keep other causes from being taken for edges. None leaves the first two to the
-    data and turns `shocks` on when directed, unless all five parameters are fixed.
+    The last four keep other causes from being taken for edges. None turns `shocks` on when
+    directed and leaves the others to the data, unless all five parameters are fixed.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class GPNetwork:
         offsets: bool | None = None,
         shared_response: bool | None = None,
         shocks: bool | None = None,
+        normalised: bool | None = None,
     ) -> None:
         self.data = data = as_data(data)
         self.order, self.directed = check_order(order), bool(directed)
@@ -79,7 +81,15 @@ class GPNetwork:
             forms["decay"] = forms["rate"]
         pairs = _pairs(edges, data.nodes, self.directed)
         self._settings = Settings(
-            data, self.order, self.directed, pairs, forms, offsets, shared_response, shocks
+            data,
+            self.order,
+            self.directed,
+            pairs,
+            forms,
+            offsets,
+            shared_response,
+            shocks,
+            normalised,
         )
         self._unusable = screen.unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])
@@ -101,7 +111,7 @@ class GPNetwork:
         In their symbols, `rate` is lambda, `scale` is sigma / sqrt(P), `noise` is sigma_epsilon,
         and the coupling is -W.
         """
-        plain: dict[str, Any] = {"offsets": False, "shared_response": False}
+        plain: dict[str, Any] = {"offsets": False, "shared_response": False, "normalised": False}
         return cls(data, order, False, edges, rate, "rate", 0.0, scale, noise, **plain)
 
     def loglik(self, coupling: ArrayLike) -> float:
@@ -160,7 +170,7 @@ class GPNetwork:
         """All fields of `Parameters` after the coupling."""
         settings = self._settings
         free = [f"`{name}`" for name, form in settings.forms.items() if not is_fixed(form)]
-        free += [f"`{n}`" for n in ("offsets", "shared_response", "shocks") if getattr(settings, n)]
+        free += [f"`{name}`" for name in settings.adjustments]
         if free:
             raise InputError(
                 f"`loglik` needs fixed parameters, but these are free: {', '.join(free)}."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.gp import response
+from pgnet.gp import response, screen
 from pgnet.gp.forms import Form, is_fixed, is_prior
 from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.likelihood import Likelihood, for_all_series
@@ -17,9 +17,9 @@ from pgnet.gp.optimise import descend
 from pgnet.gp.space import Space
 
 _RESPONSE_Z = 2.0  # lenient, because removing a response that is not there costs only one series
-# Offsets get a nearly flat prior, of this many within-series spreads. A prior that shrank them
-# would have to know their correlation across nodes, or that would come back as edges.
-_FLAT_OFFSET = 10.0
+# The levels of series and of normalised rows get a nearly flat prior, this many spreads wide. One
+# that shrank offsets would need their correlation across nodes, or that would return as edges.
+_FLAT = 10.0
 _LONG = 100  # memories in a series, from which centring alone moves the decay by about 2% at most
 _NO_PAIRS = np.zeros((0, 2), np.int64)
 
@@ -36,7 +36,14 @@ class Settings:
     offsets: bool | None
     shared_response: bool | None
     shocks: bool | None
+    normalised: bool | None
     long: bool = False  # whether each series outlasts the process's memory many times over
+
+    @property
+    def adjustments(self) -> tuple[str, ...]:
+        """Which causes other than edges are allowed for."""
+        names = ("offsets", "shared_response", "shocks", "normalised")
+        return tuple(name for name in names if getattr(self, name))
 
     def keep_nodes(self, keep: np.ndarray) -> "Settings":
         """The same model on some of the nodes."""
@@ -48,9 +55,9 @@ class Settings:
                 raise InputError(f"Node {left!r} cannot be fitted, but has a prior for `{name}`.")
         return replace(self, data=self.data.keep_nodes(keep), pairs=pairs, forms=forms)
 
-    def objective(self, prior: bool) -> Objective:
-        """The objective, with open choices taken as no."""
-        data, weight, forms = self.data, 1.0, dict(self.forms)
+    def adjusted(self) -> tuple[Data, float]:
+        """The table without its offsets and its shared response, and its likelihood's weight."""
+        data, weight = self.data, 1.0
         if self.offsets:
             data = replace(data, values=data.values - _series_means(data)[data.series])
         if self.shared_response:
@@ -59,28 +66,45 @@ class Settings:
             if spreads.min() < 1e-9:
                 name = data.nodes[spreads.argmin()]
                 raise InputError(f"Column {name!r} is the same in every series: ignore it.")
+        return data, weight
+
+    def objective(self, prior: bool) -> Objective:
+        """The objective, with open choices taken as no."""
+        (data, weight), forms = self.adjusted(), dict(self.forms)
         if self.offsets or self.shared_response:
             forms["mean"] = np.zeros(len(data.nodes))
         if self.offsets and not self.long:
             # Centring alone would make a short series seem to forget faster than it does.
-            forms["offset"] = _FLAT_OFFSET * np.nanstd(data.values, axis=0)
+            forms["offset"] = _FLAT * np.nanstd(data.values, axis=0)
+        if self.normalised:
+            spread = np.sqrt(np.nanvar(data.values, axis=0).mean())
+            forms["row_noise"] = np.full(len(data.nodes), _FLAT * spread)
         space = Space(data, self.order, forms, self.pairs, self.directed, bool(self.shocks))
         return Objective(Likelihood(data, self.order, self.directed), space, weight, prior)
 
 
 def decide(settings: Settings) -> Settings:
-    """Settle the open choices, from quick fits without edges."""
+    """Settle the open choices."""
     if all(map(is_fixed, settings.forms.values())):
         return settings
     if settings.shocks is None:
         settings = replace(settings, shocks=settings.directed)
-    if (
-        len(settings.data.series_names) == 1
-        or settings.offsets is settings.shared_response is False
-    ):
-        return settings
+    if len(settings.data.series_names) > 1:
+        settings = _decide_between_series(settings)
+    # Replicates are often normalised time by time, which shows only once their course is out.
+    adjusted = settings.adjusted()[0]
+    if adjusted is not settings.data:
+        screen.refuse_copies(adjusted)
+    if settings.normalised is None:
+        settings = replace(settings, normalised=screen.is_normalised(adjusted))
+    return settings
+
+
+def _decide_between_series(settings: Settings) -> Settings:
+    """Offsets and a shared response, from quick fits without edges."""
     if settings.shared_response is None:
-        objective, z, _ = _fit_alone(replace(settings, offsets=settings.offsets is not False))
+        centred = replace(settings, offsets=settings.offsets is not False, long=True)
+        objective, z, _ = _fit_alone(centred)
         errors = objective.likelihood.innovations(for_all_series(objective.values(z)))[0]
         found = response.evidence(settings.data, errors) > _RESPONSE_Z
         settings = replace(settings, shared_response=found)

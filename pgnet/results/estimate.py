@@ -90,6 +90,7 @@ class Estimate:
             "offsets": "Each series has its own level, so differences in level give no edges.",
             "shared_response": "The series share a course in time, which was taken out.",
             "shocks": "Shocks may hit several nodes at once without giving arrows.",
+            "normalised": "The rows look normalised, so only differences within a row count.",
         }
         notes = [told[name] for name in self.adjustments]
         notes += [f"Node {n!r} {why}, so it has no edges." for n, why in self.set_aside.items()]

@@ -41,7 +41,7 @@ def draw_network(
                 place[edge.source],
                 place[edge.target],
                 arrowstyle="-|>" if directed else "-",
-                connectionstyle=f"arc3,rad={0.12 if directed else 0}",
+                connectionstyle="arc3,rad=0.1",  # lest it seem to end at a node in its way
                 color=_TOGETHER if edge.weight > 0 else _APART,
                 linewidth=0.4 + 7 * min(abs(edge.strength), 0.7),
                 alpha=0.8 * edge.probability,

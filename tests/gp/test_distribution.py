@@ -32,7 +32,7 @@ def test_logp_and_gradient_in_every_parameter(table, chain, mode):
     point = {name: rng.uniform(1, 2, 4) for name in ("decay", "mean", "scale", "noise", "offset")}
     point |= {"coupling": np.triu(chain), "rate": np.array(0.7), "trend": rng.normal(size=(10, 4))}
     point |= {"shocks": np.eye(4) + chain / 2, "start_cov": np.eye(4) - chain / 2}
-    point |= {"start_mean": rng.normal(size=(2, 4))}
+    point |= {"start_mean": rng.normal(size=(2, 4)), "row_noise": rng.normal(size=4)}
     with pm.Model() as model:
         free = {name: pm.Flat(name, shape=value.shape) for name, value in point.items()}
         CoupledMatern("y", order=3, directed=True, observed=data, **free)

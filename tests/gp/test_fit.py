@@ -157,6 +157,27 @@ def test_a_shared_response_gives_no_edges(count, jitter):
     assert selected(GPNetwork(data, shared_response=False).fit())
 
 
+@pytest.mark.parametrize("digits", [3, 15])
+def test_normalised_rows_give_no_false_edges(chain, digits):
+    rng, times = np.random.default_rng(7), np.arange(400.0)
+    values = reference.simulate(rng, times, np.pad(chain, (0, 4)), scale=rng.uniform(0.7, 1.4, 8))
+    centred = (values - values.mean(axis=1, keepdims=True)).round(digits)
+    result = GPNetwork(pd.DataFrame(centred, columns=list("abcdefgh")).assign(time=times)).fit()
+    assert (result.converged, result.adjustments) == (True, ("normalised",))
+    assert selected(result) == TRUE
+
+
+def test_replicates_normalised_time_by_time():
+    rng = np.random.default_rng(8)
+    frame = many_series(rng, np.zeros((6, 6)), [np.arange(10.0)] * 20)
+    nodes = frame[list("abcdef")]
+    frame[list("abcdef")] = nodes.add(3 * np.sin(frame["time"]) - nodes.mean(axis=1), axis=0)
+    result = GPNetwork(pgnet.read(frame, series="who")).fit()
+    assert result.converged
+    assert {"normalised", "shared_response"} <= set(result.adjustments)
+    assert not selected(result)
+
+
 def test_plain_series_get_the_plain_model(chain):
     frame = many_series(np.random.default_rng(3), chain, [np.arange(100.0)] * 4)
     result = GPNetwork(pgnet.read(frame, series="who")).fit()

@@ -23,7 +23,7 @@ forms = ["shared", "each", None, 1.2, [0.8, 1.0, 1.5]]
         }
     ),
     st.integers(1, 4),
-    st.tuples(*[st.booleans()] * 5),
+    st.tuples(*[st.booleans()] * 6),
 )
 def test_gradient_for_every_form(chosen, order, switches):
     rng = np.random.default_rng(order)

@@ -71,6 +71,7 @@ class _Work(NamedTuple):
     across: Floats  # (size, P) J^T
     states: Floats  # (3, series, size)
     errors: Floats  # (series, P) v
+    lower: Floats  # (2, P) the current row of L, and L^-1 g
     variances: Floats  # (size,) the diagonal of `covariance` one step earlier
 
 
@@ -90,24 +91,28 @@ def _update(
     problem: Problem, step: int, stationary: Floats, gain: Floats, precision: Floats, work: _Work
 ) -> float:
     """Condition D on one row's cells, by a Cholesky factorisation. Returns log det(2 pi S)."""
-    white, root, explained = work.white, work.root, work.covariance
+    white, root, lower, explained = work.white, work.root, work.lower, work.covariance
     used, log_det, product = runtime(0), 0.0, 1.0
     for node in range(len(white)):
         if not problem.seen[step, node]:
             continue
-        variance = stationary[node, node] - explained[node, node] + problem.noise[node]
+        shared = remainder = problem.row_noise[node] if len(problem.row_noise) else 0.0
+        variance = stationary[node, node] - explained[node, node] + problem.noise[node] + shared**2
         for earlier in range(used):
-            variance -= white[earlier, node] ** 2
+            entry = lower[0, earlier] = white[earlier, node] + shared * lower[1, earlier]
+            variance -= entry**2
+            remainder -= entry * lower[1, earlier]
         factor = 1.0 / math.sqrt(variance)
+        lower[1, used] = factor * remainder
         for column in range(0, white.shape[1], WIDTH):
             total = load(stationary, node, column) - load(explained, node, column)
             for earlier in range(used):
-                total -= load_one(white, earlier, node) * load(white, earlier, column)
+                total -= load_one(lower, 0, earlier) * load(white, earlier, column)
             store(white, used, column, factor * total)
         for column in range(0, root.shape[1], WIDTH):
             total = splat(0.0)
             for earlier in range(used if column < node else 0):
-                total -= load_one(white, earlier, node) * load(root, earlier, column)
+                total -= load_one(lower, 0, earlier) * load(root, earlier, column)
             store(root, used, column, factor * total)
         root[used, node] = factor
         used += 1
@@ -208,7 +213,7 @@ def _forward(
 
 @hot
 def _update_pullback(
-    gradient: Gradient, top_bar: Floats, tape: _Tape, slot: int, weight: float, work: _Work
+    noise_bar: Floats, top_bar: Floats, tape: _Tape, slot: int, weight: float, work: _Work
 ) -> None:
     """Take N back through an update, which stands for `weight` rows."""
     information, nodes, size = work.covariance, len(work.root), len(work.covariance)
@@ -216,8 +221,7 @@ def _update_pullback(
     multiply(change, tape.gains[slot], information, size, 0.0, 1.0)
     copy(middle, tape.precisions[slot])
     multiply(middle, change, work.across, nodes, 1.0, 1.0)
-    for node in range(nodes):
-        gradient.noise[node] -= 0.5 * weight * middle[node, node]
+    add(noise_bar, middle, -0.5 * weight)
     add(change, middle, -0.5)
     add(top_bar, change, weight)
     add(information, change, -1.0)
@@ -235,13 +239,13 @@ def _backward(
     tape: _Tape,
     work: _Work,
     gradient: Gradient,
-    bars: tuple[Floats, Floats, Floats],
+    bars: tuple[Floats, Floats, Floats, Floats],
 ) -> None:
     """The reverse of `_forward`, from the N and r in `work`.
 
-    `bars` gathers the gradients in `table`, in Pi's top rows and in the starting covariance.
+    `bars` gathers the gradients in `table`, in Pi's top rows, in the starting covariance and in R.
     """
-    table_bar, top_bar, start_bar = bars
+    table_bar, top_bar, start_bar, noise_bar = bars
     steps, information = problem.steps, work.covariance
     settled, done = False, segment[1]
     for step in range(segment[1] - 1, segment[0] - 1, -1):
@@ -257,7 +261,7 @@ def _backward(
             while settled and repeated and done > segment[0] and tape.slots[done - 1] == slot:
                 done -= 1
             weight = float(count * (step + 1 - done))
-            _update_pullback(gradient, top_bar, tape, slot, weight, work)
+            _update_pullback(noise_bar, top_bar, tape, slot, weight, work)
             accumulate(table_bar[index], information, tape.halves[slot], weight, shape)
             sandwich(information, work.spares[0], work.spares[1], table[index], shape, True)
             settled = _settled(work, information, SETTLED_BACKWARD) and repeated
@@ -317,6 +321,7 @@ def _new_work(problem: Problem, shape: Shape) -> _Work:
         zeros(size, nodes),
         blank(runtime(3), widest, size),
         zeros(widest, nodes),
+        zeros(runtime(2), nodes),
         np.zeros(size),
     )
 
@@ -348,7 +353,7 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
 
     adjoint = start_adjoint(dynamics)
     top_bar, start_bar = zeros(nodes, shape.size), zeros(shape.size, shape.size)
-    back = _new_work(problem, shape)
+    noise_bar, back = zeros(nodes, nodes), _new_work(problem, shape)
     for index in range(last, -1, -1):
         segment = problem.segments[index]
         gaps = problem.gaps[segment[2] : segment[3]]
@@ -357,11 +362,18 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
             copy(work.covariance, checkpoints[index])
             _forward(problem, segment, table, law, shape, tape, work, task, terms)
         table_bar = blank(len(gaps), shape.rows, shape.size)
-        bars = (table_bar, top_bar, start_bar)
+        bars = (table_bar, top_bar, start_bar, noise_bar)
         _backward(problem, segment, table, shape, tape, back, gradient, bars)
         transitions_pullback(adjoint, table_bar, table, gaps, dynamics)
 
     add_transposed_product(top_bar, tape.weighted, tape.means, 1.0)
     copy(problem.values, tape.weighted)
+    for node in range(nodes):
+        gradient.noise[node] = noise_bar[node, node]
+    if len(problem.row_noise):
+        add_transposed_product(noise_bar, tape.weighted, tape.weighted, 0.5)
+        for node in range(nodes):
+            for other in range(nodes):
+                gradient.row_noise[node] += 2.0 * noise_bar[node, other] * problem.row_noise[other]
     moments_pullback(gradient, top_bar, start_bar, adjoint, problem, law, dynamics)
     return total

@@ -41,9 +41,10 @@ class Parameters(NamedTuple):
     shocks: Floats = np.zeros((0, 0, 0))  # (groups, P, P) covariance of the driving noise, over q
     start_mean: Floats = np.zeros((0, 0))  # (series, P) of x, at each series' first row
     start_cov: Floats = np.zeros((0, 0, 0))  # (groups, P, P) the same
+    row_noise: Floats = np.zeros((0, 0))  # (groups, P) the size of one error that a row shares
 
 
-DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3)  # of each field of Parameters
+DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3, 2)  # of each field of Parameters
 NO_CELLS = np.zeros((0, 0))
 _SLACK = 1e-4  # relative: how far a coupling may be off its form, as a finite difference is
 
@@ -74,6 +75,7 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
     coupling, scale = _own(given.coupling, group), _own(given.scale, group)
     stiffness, rate, noise = np.empty((nodes, nodes)), np.empty(nodes), np.empty(nodes)
     offset = np.empty(nodes if len(given.offset) else 0)
+    row_noise = np.empty(nodes if len(given.row_noise) else 0)
     series = layout.series[start[FIRST_SERIES] : end[FIRST_SERIES]]
     start_mean = np.empty((len(series) if len(given.start_mean) else 0, nodes))
     for node in range(nodes):
@@ -90,6 +92,8 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         noise[node] = (_own(given.noise, group)[node] / scale[node]) ** 2
         if len(offset):
             offset[node] = (_own(given.offset, group)[node] / scale[node]) ** 2
+        if len(row_noise):
+            row_noise[node] = _own(given.row_noise, group)[node] / scale[node]
         for member in range(len(start_mean)):
             start_mean[member, node] = given.start_mean[series[member], node]
     return Problem(
@@ -106,6 +110,7 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         _optional(given.shocks, group),
         start_mean,
         _optional(given.start_cov, group),
+        row_noise,
     )
 
 
@@ -124,7 +129,7 @@ def _allowed(problem: Problem, given: Parameters, group: int) -> bool:
 @hot
 def _splits(problem: Problem) -> bool:
     """Whether the noise is equal to rounding, and no optional part ties the modes together."""
-    splits = len(problem.offset) + len(problem.shocks) == 0
+    splits = len(problem.offset) + len(problem.shocks) + len(problem.row_noise) == 0
     splits &= len(problem.start_mean) + len(problem.start_cov) == 0
     for variance in problem.noise:
         splits &= abs(variance - problem.noise[0]) <= 1e-14 * variance
@@ -188,6 +193,10 @@ def _pull_back(
             offset_bar = 2.0 * offset * gradient.offset[node] / scale
             _own(total.offset, group)[node] += offset_bar
             scale_bar -= offset * offset_bar
+        if len(gradient.row_noise):
+            row_noise_bar = gradient.row_noise[node] / scale
+            _own(total.row_noise, group)[node] += row_noise_bar
+            scale_bar -= _own(given.row_noise, group)[node] / scale * row_noise_bar
         _own(total.mean, group)[node] += sums[0, node] / scale
         _own(total.scale, group)[node] += scale_bar
         _own(total.noise, group)[node] += noise_bar
@@ -222,6 +231,7 @@ def _zero_gradient(given: Parameters) -> Parameters:
         _like(given.shocks),
         _like(given.start_mean),
         _like(given.start_cov),
+        _like(given.row_noise),
     )
 
 
@@ -264,6 +274,7 @@ def _filter_group(
         _like(problem.shocks),
         _like(problem.start_mean),
         _like(problem.start_cov),
+        _like(problem.row_noise),
     )
     terms = np.empty(len(rows))
     symmetric, complete = not directed and given.rate.shape[1] == 1, readings == len(rows) * nodes

@@ -35,6 +35,7 @@ class Problem(NamedTuple):
     shocks: Floats  # (P, P), optional
     start_mean: Floats  # (series, P), optional
     start_cov: Floats  # (P, P), optional
+    row_noise: Floats  # (P,) g, optional: a row's errors have covariance diag(noise) + g g^T
 
 
 class Gradient(NamedTuple):
@@ -51,6 +52,7 @@ class Gradient(NamedTuple):
     shocks: Floats
     start_mean: Floats
     start_cov: Floats
+    row_noise: Floats
 
 
 @hot

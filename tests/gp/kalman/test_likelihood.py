@@ -198,6 +198,7 @@ def test_sizes_around_a_vector(nodes, order, directed):
 
 
 FEATURES = ["missing", "own noise", "own rate", "offset", "shocks", "start_mean", "start_cov"]
+FEATURES += ["row_noise"]
 
 
 @settings(max_examples=80)
@@ -216,6 +217,7 @@ def test_any_model(seed, nodes, order, directed, lengths, shared_times, features
     options = {
         "own noise": ("noise", rng.uniform(0.2, 1, nodes)),
         "own rate": ("rate", rng.uniform(0.5, 2, nodes)),
+        "row_noise": ("row_noise", rng.normal(size=nodes)),
         "offset": ("offset", rng.uniform(0.2, 2, nodes)),
         "shocks": ("shocks", covariance(rng, nodes)),
         "start_mean": ("start_mean", rng.normal(size=(len(lengths), nodes))),
@@ -258,7 +260,7 @@ def test_each_group_has_its_own_parameters():
 
 def test_terms_innovations_and_draws():
     """All three follow from the Cholesky factor of the joint covariance."""
-    case = Case(UNEVEN, TRIANGLE, 3, offset=[0.5, 1.0, 0.2])
+    case = Case(UNEVEN, TRIANGLE, 3, offset=[0.5, 1.0, 0.2], row_noise=[1.0, 2.0, 0.5])
     case.values[[2, 5, 5], [0, 1, 2]] = case.values[8] = np.nan
     seen = ~np.isnan(case.values)
     mean, joint = reference.joint(case.times, order=3, **case.given)
