@@ -1,6 +1,5 @@
 """The command line. It parses, calls and prints; the heavy imports wait until a command runs."""
 
-import sys
 import warnings
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
@@ -63,13 +62,19 @@ def fit(
         _fail(f"Cannot write to {out}: {error.strerror}.", _BAD_INPUT)
 
     table = result.edges(fdr)
-    print(f"{len(data.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series.")
-    print(f"{table['selected'].sum()} of {len(table):,} possible edges selected at fdr={fdr:g}.")
-    print(f"The strongest evidence (weights are per {result.time_unit}; strengths have no unit):\n")
+    typer.echo(
+        f"{len(data.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series."
+    )
+    typer.echo(
+        f"{table['selected'].sum()} of {len(table):,} possible edges selected at fdr={fdr:g}."
+    )
+    typer.echo(
+        f"The strongest evidence (weights are per {result.time_unit}; strengths have no unit):\n"
+    )
     shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
-    print(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format), end="\n\n")
-    print("Probabilities are from a Laplace approximation.", *result.notes(), sep="\n")
-    print("Wrote", ", ".join(map(str, written)))
+    typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
+    typer.echo("\n".join(["Probabilities are from a Laplace approximation.", *result.notes()]))
+    typer.echo(f"Wrote {', '.join(map(str, written))}")
     if not result.converged:
         _fail("The fit has not converged, so do not rely on these edges.", _NOT_CONVERGED)
 
@@ -79,5 +84,5 @@ def _names(listed: str | None) -> list[str] | None:
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
+    typer.echo(f"Error: {message}", err=True)
     raise typer.Exit(code)

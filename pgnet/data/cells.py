@@ -1,6 +1,7 @@
 """Turn one column into numbers, labels or times, or say which cell prevents it."""
 
 import re
+import unicodedata
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -82,6 +83,13 @@ def labels(column: pd.Series) -> tuple[NDArray[np.int64], tuple[str, ...]]:
     names = sorted(
         cells.unique(), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(30), name), name)
     )
+    spellings: dict[str, str] = {}
+    for name in names:
+        other = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        if other != name:
+            refuse(
+                column, cells == name, f"and {other!r} elsewhere: spell them alike, or rename one"
+            )
     return pd.Index(names).get_indexer(cells).astype(np.int64), tuple(names)
 
 

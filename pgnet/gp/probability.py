@@ -93,5 +93,5 @@ def _odds(flat: Objective, z: Floats, curvature: Floats) -> Floats:
     cross = linalg.solve_triangular(factor, curvature[count:, :count], lower=True)
     slope = gradient[:count] - linalg.solve_triangular(factor, gradient[count:], lower=True) @ cross
     values, axes = linalg.eigh(curvature[:count, :count] - cross.T @ cross, driver="evd")
-    precision = (axes * np.abs(values)) @ axes.T
+    precision = (axes * (np.abs(values) + 1e-12 * np.abs(values).max())) @ axes.T
     return sparse_prior.log_odds(precision / width**2, (precision @ z[:count] - slope) / width)

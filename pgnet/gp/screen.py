@@ -75,7 +75,7 @@ def refuse_copies(data: Data) -> None:
     complete = data.values[seen.all(axis=1)]
     if is_normalised(data):  # the model allows for that one sum, so hide it from the search
         complete = complete + np.sin(np.arange(len(complete)) ** 2)[:, None] * complete.std(0).max()
-    if len(complete) >= max(2 * len(data.nodes), len(values) / 2) and np.ptp(complete, 0).all():
+    if len(complete) >= max(len(data.nodes) + 20, len(values) / 2) and np.ptp(complete, 0).all():
         variances, axes = np.linalg.eigh(np.corrcoef(complete.T))
         if variances[0] < 1e-11:
             names = [repr(data.nodes[at]) for at in np.flatnonzero(np.abs(axes[:, 0]) > 1e-4)]

@@ -32,7 +32,8 @@ def log_odds(precision: Floats, shift: Floats) -> Floats:
         variance = np.einsum("ij,ij->j", root, root)
         mean = (root @ (shift + site_shift)) @ root
         # What the data say about each strength, with the prior applied to all the others.
-        own_precision, own_shift = 1 / variance - site_precision, mean / variance - site_shift
+        own_precision = np.maximum(1 / variance - site_precision, 0.0)
+        own_shift = mean / variance - site_shift
         odds, mean, variance = _independent(own_precision, own_shift)
         wanted = np.clip(1 / variance - own_precision, 1.0, 1e3 * own_precision + 1e3)
         site_shift += _DAMPING * (mean * (wanted + own_precision) - own_shift - site_shift)

@@ -94,6 +94,7 @@ def test_spellings_of_time(read, stamps, unit):
         ("time,a\n13/02/2024,1\n02/14/2024,2\n", {}, "row 3, where the month comes first"),
         ("time,a\nMarch,1\nApril,2\n", {}, "'March' in row 2, which is neither"),
         ("time,id,a\n0,x,1\n1,,2\n", {"series": "id"}, "Column 'id' gives no series in row 3"),
+        ("time,id,a\n0,X,1\n1,x,2\n", {"series": "id"}, "'x' in row 3, and 'X' elsewhere"),
         ("time,a,note\n0,1,ok\n1,2,fine\n", {}, "Column 'note' has 'ok' in row 2.*`ignore`"),
         ("time,a,b\n0,1,2\n", {}, "Too few rows: column 'time' has 1"),
         ("time,a,b\n", {}, "Too few rows: column 'time' has 0"),

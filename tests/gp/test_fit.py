@@ -221,6 +221,17 @@ def test_stable_even_for_growing_data(method, directed):
     assert np.isfinite(result.loglik)
 
 
+@pytest.mark.filterwarnings("ignore::pgnet.FitWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_free_waves_give_a_result_that_says_whether_it_converged(seed):
+    rng = np.random.default_rng(seed)
+    times = rng.exponential(1, 120).cumsum().round(1)
+    frame = pd.DataFrame(np.sin(np.outer(times, rng.uniform(0.1, 0.5, 4)))).assign(time=times)
+    result = GPNetwork(frame, order=4, noise="shared").fit()
+    assert result.edges()["probability"].between(0, 1).all()
+    assert result.converged == ("NOT converged" not in repr(result))
+
+
 def test_stopping_early_is_reported(table):
     with pytest.warns(FitWarning, match="has not converged"):
         result = GPNetwork(table).fit(max_iterations=1)
