@@ -3,19 +3,21 @@
 The likelihood of the edges' strengths, with the other parameters integrated out, is replaced by a
 Gaussian, and `sparse_prior` turns that into odds. A first Gaussian, at the MAP estimate, only
 picks the likely edges: a fit with every pair coupled overfits, and makes false edges look certain.
-The second is taken at a fit of those edges alone.
+The next is taken at a fit of those edges alone. The strengths stand first in z, in units of the
+space's width.
 """
 
 import numpy as np
 from scipy import linalg
 
 from pgnet.gp import sparse_prior
-from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import Optimum, factorise, hessian, refine
 from pgnet.progress import Progress
 
+_BEYOND_DOUBT = 25.0  # a log-likelihood ratio
 _LIKELY_WIDTH = 0.4  # the prior standard deviation of a likely edge's strength
 # Added to the other parameters' precision, for each row. Where the data barely determine them
 # (noise against strength, rate against decay) they lie on a bent ridge. A Gaussian would follow it
@@ -25,30 +27,69 @@ _ANCHOR_A_ROW = 0.03
 
 def log_odds(objective: Objective, mode: Optimum, progress: Progress) -> Floats:
     """Posterior log odds (edges,) that each strength is not 0, starting from the MAP estimate."""
-    space = objective.space
-    count = len(space.pairs)  # the strengths stand first in z, in units of the space's width
-    if not count:
+    if not len(objective.space.pairs):
         return np.zeros(0)
     flat = objective.with_edge_prior(0.0)
     curvature = mode.hessian - np.diag(objective.precision - flat.precision)
-    progress.stage("Edge probabilities", None)
-    likely = _odds(flat, mode.z, curvature) > 0
+    first = _odds(flat, mode.z, *_expand(flat, mode.z, curvature), progress)
+    return _odds_around(np.flatnonzero(first > 0), flat, mode, progress)
 
-    sparse = objective.with_edge_prior((space.width / _LIKELY_WIDTH) ** 2)
-    free = np.append(likely, np.ones(space.size - count, bool))
-    z = np.zeros(space.size)
+
+def _odds(
+    flat: Objective, z: Floats, precision: Floats, slope: Floats, progress: Progress
+) -> Floats:
+    """Log odds, from the curvature and the slope in the strengths at z."""
+    progress.stage("Edge probabilities", None)
+    width = flat.space.width
+    return sparse_prior.log_odds(
+        precision / width**2, (precision @ z[: len(slope)] - slope) / width
+    )
+
+
+def _odds_around(likely: Ints, flat: Objective, mode: Optimum, progress: Progress) -> Floats:
+    """Log odds, from the expansion at a fit of the `likely` edges."""
+    sparse = flat.with_edge_prior((flat.space.width / _LIKELY_WIDTH) ** 2)
+    z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
+    curvature = expected_curvature(flat, z, progress)
+    precision, slope = _expand(flat, z, curvature)
+
+    # The information grows with a strength, so in a short table the Gaussian overstates the case
+    # against 0. Where that could matter, widen it until it agrees with a fit without that edge.
+    curvature += np.diag(sparse.precision - flat.precision)
+    block = precision[np.ix_(likely, likely)] + np.diag(sparse.precision[likely])
+    claims = 0.5 * z[likely] ** 2 / np.linalg.inv(block).diagonal()
+    widening, value = np.ones(len(slope)), sparse(z)[0]
+    for edge, claim in zip(likely, claims, strict=True):
+        if 1 < claim < _BEYOND_DOUBT:
+            loss = _fit_edges(sparse, likely[likely != edge], z, curvature, 8)[1] - value
+            widening[edge] = np.sqrt(np.clip(loss / claim, 0.1, 1.0))
+    # Each fitted number uses up a reading, as in a regression. An edge does so at both its ends.
+    readings = flat.weight * flat.likelihood.data.seen.sum()
+    left = max(1 - (len(z) - len(slope) + 2 * len(likely)) / readings, 0.1)
+    precision *= left * np.outer(widening, widening)
+    return _odds(flat, z, precision, left * widening * slope, progress)
+
+
+def _fit_edges(
+    objective: Objective, edges: Ints, start: Floats, curvature: Floats, iterations: int
+) -> tuple[Floats, float]:
+    """The minimum and its value, with all strengths but those of `edges` at 0."""
+    free = np.append(edges, np.arange(len(objective.space.pairs), len(start)))
+    z = np.zeros(len(start))
 
     def restricted(part: Floats) -> tuple[float, Floats]:
         z[free] = part
-        value, gradient = sparse(z)
+        value, gradient = objective(z)
         return value, gradient[free]
 
-    start = mode.z[free]
-    while not np.isfinite(restricted(start)[0]):  # the other edges may have kept it stable
-        start[: likely.sum()] *= 0.5
-    factor = factorise(mode.hessian[np.ix_(free, free)])[0]
-    z[free] = refine(restricted, start, factor, 300, 1e-11, lambda: None)[0]
-    return _odds(flat, z, expected_curvature(flat, z, progress))
+    part = start[free]
+    for _ in range(30):  # the other edges may have kept the system stable
+        if np.isfinite(restricted(part)[0]):
+            break
+        part[: len(edges)] *= 0.5
+    factor = factorise(curvature[np.ix_(free, free)])[0]
+    z[free], value = refine(restricted, part, factor, iterations, 1e-11, lambda: None)
+    return z, value
 
 
 def expected_curvature(objective: Objective, z: Floats, progress: Progress) -> Floats:
@@ -85,13 +126,13 @@ def _balanced_noise(rows: int, nodes: int) -> Floats:
     return np.concatenate(signs[:, None, :, None] * normal)
 
 
-def _odds(flat: Objective, z: Floats, curvature: Floats) -> Floats:
-    """Log odds from the second-order expansion at z of an objective with no prior on edges."""
-    count, width, gradient = len(flat.space.pairs), flat.space.width, flat(z)[1]
+def _expand(flat: Objective, z: Floats, curvature: Floats) -> tuple[Floats, Floats]:
+    """The curvature and the slope at z in the strengths, with the rest integrated out."""
+    count, gradient = len(flat.space.pairs), flat(z)[1]
     anchor = _ANCHOR_A_ROW * len(flat.likelihood.data.times) * np.eye(len(z) - count)
     factor = factorise(curvature[count:, count:] + anchor)[0]
     cross = linalg.solve_triangular(factor, curvature[count:, :count], lower=True)
     slope = gradient[:count] - linalg.solve_triangular(factor, gradient[count:], lower=True) @ cross
     values, axes = linalg.eigh(curvature[:count, :count] - cross.T @ cross, driver="evd")
     precision = (axes * (np.abs(values) + 1e-12 * np.abs(values).max())) @ axes.T
-    return sparse_prior.log_odds(precision / width**2, (precision @ z[:count] - slope) / width)
+    return precision, slope
