@@ -9,7 +9,7 @@ import numpy as np
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.gp.kalman.jit import Floats, Ints
+from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.kalman.likelihood import Parameters, evaluate
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
@@ -28,11 +28,11 @@ def for_all_series(values: Mapping[str, Floats]) -> Parameters:
 
 
 class Likelihood:
-    """The likelihood of `data`. `group` (series,) says which set of parameters each series has."""
+    """The likelihood of `data`, with the same parameters for all of its series."""
 
-    def __init__(self, data: Data, order: int, directed: bool, group: Ints | None = None) -> None:
+    def __init__(self, data: Data, order: int, directed: bool) -> None:
         self.data, self.order, self.directed = data, order, directed
-        self.layout = plan(data.times, data.series, data.seen, order, group)
+        self.layout = plan(data.times, data.series, data.seen, order)
 
     def _run(self, parameters: Parameters, *task: Any) -> tuple[float, Parameters]:
         return evaluate(self.layout, self.data.values, parameters, self.order, self.directed, *task)

@@ -116,7 +116,7 @@ def _balanced_noise(rows: int, nodes: int) -> Floats:
     """Draws (copies, rows, nodes) whose sample correlations at short lags are exactly 0.
 
     Orthogonal columns do that at lag 0. Copies with the signs of a Hadamard matrix along time
-    cancel the next lags. Independent draws would need ten times the copies for the same accuracy.
+    cancel the next lags. So fewer copies serve than with independent draws.
     """
     count = -(-max(4 * nodes, 100) // rows)
     period = 4 if nodes <= 20 else 2  # large tables trade a little accuracy for time

@@ -123,8 +123,9 @@ class Space:
             if is_prior(block.form):
                 value = parts[name]
             elif name == "mean":
-                unit = self._pool(name, self.spread + (block.size == 1) * self.centre.std())
-                value = self._pool(name, centre) + unit * xp.dot(block.mixing, parts[name])
+                value = self._pool(name, centre) + self._mean_unit * xp.dot(
+                    block.mixing, parts[name]
+                )
             else:
                 value = xp.exp(self._pool(name, centre) + xp.dot(block.mixing, parts[name]))
             values[name] = value if name == "rate" else value * factor * ones
@@ -149,6 +150,12 @@ class Space:
             root = self._shock_root(parts, xp)
             values["shocks"] = xp.dot(root, root)
         return values
+
+    @property
+    def _mean_unit(self) -> Floats:
+        """What the mean's z counts in. A shared mean must also reach each node's own."""
+        shared = self.blocks["mean"].size == 1
+        return self._pool("mean", self.spread + shared * self.centre.std())
 
     @property
     def _proportional(self) -> bool:
@@ -199,8 +206,7 @@ class Space:
 
         for name, block in self.blocks.items():
             if name == "mean":
-                unit = self._pool(name, self.spread + (block.size == 1) * self.centre.std())
-                bar = bars[name] * (1.0 if is_prior(block.form) else unit)
+                bar = bars[name] * (1.0 if is_prior(block.form) else self._mean_unit)
             else:
                 bar = logs[name] / values[name] if is_prior(block.form) else logs[name]
             out[self.slices[name]] = _fold(bar, block.size) @ block.mixing
