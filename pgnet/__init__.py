@@ -10,9 +10,21 @@ if TYPE_CHECKING:
     from pgnet.data.reader import read
     from pgnet.gp.distribution import CoupledMatern
     from pgnet.gp.model import GPNetwork
+    from pgnet.gp.process import Process
     from pgnet.results.estimate import Estimate
+    from pgnet.results.search import Search
 
-__all__ = ["CoupledMatern", "Data", "Estimate", "FitWarning", "GPNetwork", "InputError", "read"]
+__all__ = [
+    "CoupledMatern",
+    "Data",
+    "Estimate",
+    "FitWarning",
+    "GPNetwork",
+    "InputError",
+    "Process",
+    "Search",
+    "read",
+]
 
 # Each name is imported on first use, because PyMC alone takes seconds to load.
 _HOMES = {
@@ -20,6 +32,8 @@ _HOMES = {
     "Data": "pgnet.data.container",
     "Estimate": "pgnet.results.estimate",
     "GPNetwork": "pgnet.gp.model",
+    "Process": "pgnet.gp.process",
+    "Search": "pgnet.results.search",
     "read": "pgnet.data.reader",
 }
 

@@ -1,6 +1,8 @@
 """The command line. It parses, calls and prints; the heavy imports wait until a command runs."""
 
+import contextlib
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
 
@@ -19,6 +21,21 @@ app = typer.Typer(
 _SHOWN = 10
 _BAD_INPUT, _NOT_CONVERGED = 1, 3
 
+File = Annotated[Path, Argument(help="A table with one column for each node.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+Time = Annotated[str, Option(metavar="COL", help="The column of times or dates.")]
+Series = Annotated[
+    str | None, Option(metavar="COL", help="The column that names people or experiments.")
+]
+Nodes = Annotated[str | None, Option(metavar="A,B", help="Use only these columns.")]
+Ignore = Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")]
+Directed = Annotated[bool, Option("--directed", help="Give edges a direction.")]
+Transform = Annotated[Literal["sqrt", "log"] | None, Option(help="Transform the readings first.")]
+Order = Annotated[int, Option(metavar="N", help="Smoothness of the paths, from 1 to 4.")]
+Fdr = Annotated[
+    float, Option(metavar="SHARE", help="The share of selected edges that may be false.")
+]
+
 
 @app.callback()
 def main() -> None:
@@ -27,40 +44,101 @@ def main() -> None:
 
 @app.command()
 def fit(
-    file: Annotated[Path, Argument(help="A table with one column for each node.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the results.")],
-    time: Annotated[str, Option(metavar="COL", help="The column of times or dates.")] = "time",
-    series: Annotated[
-        str | None, Option(metavar="COL", help="The column that names people or experiments.")
-    ] = None,
-    nodes: Annotated[str | None, Option(metavar="A,B", help="Use only these columns.")] = None,
-    ignore: Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")] = None,
-    directed: Annotated[bool, Option("--directed", help="Give edges a direction.")] = False,
-    transform: Annotated[
-        Literal["sqrt", "log"] | None, Option(help="Transform the readings first.")
-    ] = None,
-    order: Annotated[int, Option(metavar="N", help="Smoothness of the paths, from 1 to 4.")] = 2,
-    fdr: Annotated[
-        float, Option(metavar="SHARE", help="The share of selected edges that may be false.")
-    ] = 0.1,
+    file: File,
+    out: Out,
+    time: Time = "time",
+    series: Series = None,
+    nodes: Nodes = None,
+    ignore: Ignore = None,
+    directed: Directed = False,
+    transform: Transform = None,
+    order: Order = 2,
+    fdr: Fdr = 0.1,
     seed: Annotated[int, Option(metavar="N", min=0, help="Sets the picture's layout.")] = 0,
 ) -> None:
     """Fit one fixed network, and write edges.csv, nodes.csv and network.png."""
+    with _checked(out, fdr) as write:
+        data = _read(file, time, series, nodes, ignore, transform)
+        result = pgnet.GPNetwork(data, order, directed).fit(progress=True)
+        written = write(result, seed)
+    _show(data, result, fdr, "Probabilities are from a Laplace approximation.", written)
+
+
+@app.command()
+def search(
+    file: File,
+    out: Out,
+    time: Time = "time",
+    series: Series = None,
+    nodes: Nodes = None,
+    ignore: Ignore = None,
+    directed: Directed = False,
+    transform: Transform = None,
+    order: Order = 2,
+    strategy: Annotated[
+        Literal["greedy", "exhaustive"], Option(help="Exhaustive suits up to six nodes.")
+    ] = "greedy",
+    score: Annotated[
+        Literal["ebic", "bic", "loglik"], Option(help="What ranks the graphs.")
+    ] = "ebic",
+    prior: Annotated[
+        Path | None, Option(metavar="FILE", help="Believed pairs: source, target, probability.")
+    ] = None,
+    required: Annotated[Path | None, Option(metavar="FILE", help="Pairs that must be.")] = None,
+    forbidden: Annotated[Path | None, Option(metavar="FILE", help="Pairs that must not.")] = None,
+    start: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A graph to start from; may be repeated.")
+    ] = None,
+    restarts: Annotated[int, Option(metavar="N", min=0, help="Random restarts.")] = 4,
+    workers: Annotated[int, Option(metavar="N", help="Threads; -1 for all cores.")] = -1,
+    fdr: Fdr = 0.1,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Sets the restarts and the layout.")] = 1,
+) -> None:
+    """Look for the best graph, and write ranking.csv, edges.csv, nodes.csv and network.png."""
+    with _checked(out, fdr) as write:
+        data = _read(file, time, series, nodes, ignore, transform)
+        result = pgnet.GPNetwork(data, order, directed).search(
+            strategy,
+            score,
+            seed,
+            prior=prior,
+            required=required,
+            forbidden=forbidden,
+            starts=start or (),
+            restarts=restarts,
+            workers=workers,
+            progress=True,
+        )
+        written = write(result, seed)
+    _show(data, result, fdr, result.summary(), written)
+
+
+@contextlib.contextmanager
+def _checked(out: Path, fdr: float) -> Iterator[Callable[["pgnet.Estimate", int], list[Path]]]:
+    """Check the options before any long work, give a writer, and make bad input one sentence."""
     from pgnet.results import edges, files
 
     try:
         edges.check_fdr(fdr)
         files.check_folder(out)
-        data = pgnet.read(file, time, series, _names(nodes), ignore=_names(ignore))
-        data = data.transform(transform) if transform else data
         with warnings.catch_warnings(action="ignore", category=pgnet.FitWarning):  # notes say it
-            result = pgnet.GPNetwork(data, order, directed).fit(progress=True)
-        written = files.write(result, out, fdr, seed)
+            yield lambda result, seed: files.write(result, out, fdr, seed)
     except pgnet.InputError as error:
         _fail(str(error), _BAD_INPUT)
     except OSError as error:
         _fail(f"Cannot write to {out}: {error.strerror}.", _BAD_INPUT)
 
+
+def _read(
+    file: Path, time: str, series: Series, nodes: Nodes, ignore: Ignore, transform: Transform
+) -> "pgnet.Data":
+    data = pgnet.read(file, time, series, _names(nodes), ignore=_names(ignore))
+    return data.transform(transform) if transform else data
+
+
+def _show(
+    data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, method: str, written: list[Path]
+) -> None:
     table = result.edges(fdr)
     typer.echo(
         f"{len(data.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series."
@@ -73,7 +151,7 @@ def fit(
     )
     shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
     typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
-    typer.echo("\n".join(["Probabilities are from a Laplace approximation.", *result.notes()]))
+    typer.echo("\n".join([method, *result.notes()]))
     typer.echo(f"Wrote {', '.join(map(str, written))}")
     if not result.converged:
         _fail("The fit has not converged, so do not rely on these edges.", _NOT_CONVERGED)

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -15,9 +16,14 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
+def plain_name(name: str) -> str:
+    """A name without its case and the spaces around it."""
+    return name.strip().casefold()
+
+
 def same_name(one: str, other: str) -> bool:
     """Whether two column names differ at most in case and in spaces around them."""
-    return one.strip().casefold() == other.strip().casefold()
+    return plain_name(one) == plain_name(other)
 
 
 def read_sheet(path: Path, time: str, series: str | None) -> tuple[pd.DataFrame, str]:
@@ -25,13 +31,24 @@ def read_sheet(path: Path, time: str, series: str | None) -> tuple[pd.DataFrame,
 
     Rows are numbered as a spreadsheet shows them. `series` stays text, so that 02 is not 2.
     """
+    return _read(path, [time], lambda name: bool(series and same_name(name, series)))
+
+
+def read_text_sheet(path: Path, clues: Sequence[str]) -> tuple[pd.DataFrame, str]:
+    """The same, with every cell as text, under the first row that has one of the `clues`."""
+    return _read(path, clues, lambda _: True)
+
+
+def _read(
+    path: Path, clues: Sequence[str], is_text: Callable[[str], bool]
+) -> tuple[pd.DataFrame, str]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            separator, top, rows = _find_table(list(itertools.islice(file, _SAMPLE_LINES)), time)
+            separator, top, rows = _find_table(list(itertools.islice(file, _SAMPLE_LINES)), clues)
         header = [name.strip() for name in rows[0]]
         header += [""] * (max(map(len, rows)) - len(header))
         decimal = _decimal_mark(rows[1:], separator)
-        labels = [at for at, name in enumerate(header) if series and same_name(name, series)]
+        labels = [at for at, name in enumerate(header) if is_text(name)]
         frame = pd.read_csv(
             path,
             encoding="utf-8-sig",
@@ -57,19 +74,19 @@ def read_sheet(path: Path, time: str, series: str | None) -> tuple[pd.DataFrame,
     return frame.set_axis(header, axis="columns"), decimal
 
 
-def _find_table(lines: list[str], time: str) -> tuple[str, int, list[list[str]]]:
+def _find_table(lines: list[str], clues: Sequence[str]) -> tuple[str, int, list[list[str]]]:
     """The separator, the number of rows above the header, and the rows from the header on.
 
-    The header is the fullest row with a cell that names the time column; a title may name it too.
+    The header is the fullest row with a cell that is one of the clues; a title may have one too.
     Spaces separate only where nothing else does. Without such a row, the fullest one serves, so
     that the caller can list the columns that there are.
     """
-    candidates = []
+    candidates, wanted = [], set(map(plain_name, clues))
     for separator in _SEPARATORS:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         for top, row in enumerate(rows):
             filled = sum(bool(cell.strip()) for cell in row)
-            named = any(same_name(cell, time) for cell in row)
+            named = not wanted.isdisjoint(map(plain_name, row))
             ruled = separator != " " and filled > 1
             candidates.append(((ruled, named, named and filled, len(row), -top), separator, rows))
     if not any(line.strip() for line in lines):

@@ -1,9 +1,14 @@
 """Point estimates, their standard errors, and the result that holds them."""
 
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from joblib import delayed
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pgnet.errors import InputError
 from pgnet.gp import probability
@@ -11,12 +16,14 @@ from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.likelihood import compiled
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import Optimum, descend, factorise, finish, refine, threads_for
+from pgnet.gp.process import Process
 from pgnet.gp.settings import Settings, decide
 from pgnet.progress import Progress
 from pgnet.results.estimate import Estimate
 
 # Standard errors take one gradient for each estimated number, and the square of them in memory.
 MAX_EDGES = 5000
+NO_DENSITY = "These fixed parameters give the data no density: is `noise` zero?"
 
 
 def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> Estimate:
@@ -26,41 +33,41 @@ def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> 
             f"A fit takes at most {MAX_EDGES:,} candidate edges, and this has "
             f"{len(settings.pairs):,}: choose fewer `nodes`, or give `edges`."
         )
+    with working(show) as progress:
+        progress.stage("Looking for offsets and a shared response", None)
+        settings = decide(settings)
+        objective = settings.objective(prior=True)
+        z = _best_start(objective, iterations, progress)
+        optimum = finish(objective, z, iterations, progress)
+        odds = probability.log_odds(objective, optimum, progress)
+        if method == "ml":
+            objective, tick = settings.objective(prior=False), progress.stage("Fitting", None)
+            factor = factorise(optimum.hessian)[0]
+            z = refine(objective, optimum.z, factor, iterations, 1e-7, tick)[0]
+            optimum = finish(objective, z, iterations, progress)
+        return _report(settings, objective, optimum, odds, method)
+
+
+@contextlib.contextmanager
+def working(show: bool | None) -> Iterator[Progress]:
+    """A progress bar, the compiled filters, and no BLAS threads in the way of pgnet's own."""
     with Progress(show) as progress:
         progress.stage("Compiling (once, about a minute)", None)
         compiled()
-        # BLAS threads would only get in the way of those that take the Hessian.
-        with threadpool_limits(1):
-            progress.stage("Looking for offsets and a shared response", None)
-            settings = decide(settings)
-            objective = settings.objective(prior=True)
-            z = _best_start(objective, iterations, progress)
-            optimum = finish(objective, z, iterations, progress)
-            odds = probability.log_odds(objective, optimum, progress)
-            if method == "ml":
-                objective, tick = settings.objective(prior=False), progress.stage("Fitting", None)
-                factor = factorise(optimum.hessian)[0]
-                z = refine(objective, optimum.z, factor, iterations, 1e-7, tick)[0]
-                optimum = finish(objective, z, iterations, progress)
-            return _report(settings, objective, optimum, odds, method)
+        with _thread_pools().limit(limits=1):
+            yield progress
+
+
+_thread_pools = functools.cache(
+    ThreadpoolController
+)  # finding them takes longer than a small search
 
 
 def _best_start(objective: Objective, iterations: int, progress: Progress) -> Floats:
-    """The posterior mode.
-
-    Above order 1, a slow decay with a fast rate looks much like the reverse, and each has its own
-    peak. So both are tried.
-    """
-    space = objective.space
-    starts = [np.zeros(space.size)]
+    """The posterior mode."""
+    starts = objective.space.starts()
     if not np.isfinite(objective(starts[0])[0]):
-        raise InputError("These fixed parameters give the data no density: is `noise` zero?")
-    if space.order > 1 and {"rate", "decay"} <= space.blocks.keys():
-        lean = np.zeros(space.size)
-        for name, sign in (("rate", 1.0), ("decay", -1.0)):
-            if name not in objective.own_priors:
-                lean[space.slices[name]] = sign / space.blocks[name].mixing.sum(axis=1).mean()
-        starts = [lean, -lean]
+        raise InputError(NO_DENSITY)
     tick = progress.stage("Fitting", None)
     runs = (delayed(descend)(objective, start, iterations, 1e-7, tick) for start in starts)
     return min(threads_for(objective, starts[0])(runs), key=lambda end: end[1])[0]
@@ -71,8 +78,6 @@ def _report(
 ) -> Estimate:
     space, (z, _, covariance, problem) = objective.space, optimum
     values, errors = objective.values(z), _standard_errors(objective, optimum)
-    nodes = pd.Index(settings.data.nodes, name="node")
-
     edges, (source, target) = space.slices["strength"], space.pairs.T
     strength, spread = space.width * z[edges], space.width**2 * covariance[edges, edges]
     pairs = {
@@ -82,24 +87,37 @@ def _report(
         "strength_se": np.sqrt(spread.diagonal()),
         "log_odds": odds,
     }
-    index = pd.MultiIndex.from_arrays([nodes[source], nodes[target]], names=["source", "target"])
+    fields = describe(settings, values, errors, pairs)
+    return Estimate(method, objective.loglik(z), problem, **fields)
 
-    parameters = pd.DataFrame(index=nodes)
+
+def describe(
+    settings: Settings,
+    values: Mapping[str, Floats],
+    errors: Mapping[str, Floats],
+    pairs: Mapping[str, Floats],
+) -> dict[str, Any]:
+    """The fields of an `Estimate` that hold the parameters, and `pairs`, the edges' columns."""
+    nodes, columns = settings.data.nodes, {}
     for name in ("rate", "decay", "mean", "scale", "noise"):
         if name != "mean" or not (settings.shared_response or settings.offsets):
-            parameters[name] = np.broadcast_to(values[name], len(nodes))
-            parameters[f"{name}_se"] = np.broadcast_to(errors[name], len(nodes))
-    return Estimate(
-        method,
-        settings.directed,
-        settings.data.time_unit,
-        objective.loglik(z),
-        problem,
-        parameters,
-        pd.DataFrame(values["shocks"], nodes, nodes) if "shocks" in values else None,
-        settings.adjustments,
-        pd.DataFrame(pairs, index),
+            columns[name] = values[name]
+            columns |= {f"{name}_se": errors[name]} if errors else {}
+    table = np.column_stack([column * np.ones(len(nodes)) for column in columns.values()])
+    names = pd.Index(nodes, name="node")
+    index = pd.MultiIndex(
+        [names, names], settings.pairs.T, names=["source", "target"], verify_integrity=False
     )
+    parts = {name: values[name] for name in values.keys() - {"offset", "row_noise"}}
+    return {
+        "directed": settings.directed,
+        "time_unit": settings.data.time_unit,
+        "parameters": pd.DataFrame(table, names, list(columns)),
+        "shocks": pd.DataFrame(values["shocks"], names, names) if "shocks" in values else None,
+        "adjustments": settings.adjustments,
+        "process": Process(order=settings.order, nodes=nodes, **parts),
+        "_pairs": pd.DataFrame(pairs, index),
+    }
 
 
 def _standard_errors(objective: Objective, optimum: Optimum) -> dict[str, Floats]:

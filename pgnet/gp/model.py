@@ -4,21 +4,27 @@ import functools
 import itertools
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
 from pgnet.gp import screen
-from pgnet.gp.fit import fit
+from pgnet.gp.fit import fit, working
 from pgnet.gp.forms import Form, check_form, fixed_value, is_fixed, is_word
 from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.kalman.likelihood import Parameters
+from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.likelihood import Likelihood, check_order, for_all_series
+from pgnet.gp.process import Process
+from pgnet.gp.search.request import Options, prepare
 from pgnet.gp.settings import Settings, decide
 from pgnet.results.estimate import Estimate
+from pgnet.results.search import Search
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -145,15 +151,75 @@ class GPNetwork:
         if method not in ("map", "ml"):
             raise InputError(f"The method must be 'map' or 'ml', not {method!r}.")
         result = fit(self._screened(), method, max_iterations, progress)
-        if not result.converged:
-            warnings.warn(f"The fit has not converged: {result.problem}.", FitWarning, stacklevel=2)
-        return result.among(self.data.nodes, self._unusable)
+        return self._finished(result)
+
+    def search(
+        self,
+        strategy: str = "greedy",
+        score: str = "ebic",
+        seed: int | None = 1,
+        *,
+        prior: PairSource | None = None,
+        required: PairSource | None = None,
+        forbidden: PairSource | None = None,
+        starts: Iterable[PairSource] = (),
+        restarts: int = 4,
+        workers: int = -1,
+        definite: bool = False,
+        progress: bool | None = None,
+    ) -> Search:
+        """Rank graphs on the model's `edges`, each by a score at its maximum-likelihood fit.
+
+        Pairs are given as (source, target) names, or as a table or file of them.
+
+        Args:
+            strategy: "greedy", or "exhaustive" for up to 32,768 graphs.
+            score: "ebic", "bic" (the paper's eq. 20) or "loglik" (eq. 19). Higher is better.
+            seed: For the random restarts.
+            prior: Pairs that are believed, each with its `probability` or else with 0.5.
+            required: Pairs that every graph has.
+            forbidden: Pairs that no graph has.
+            starts: Further graphs for the greedy search to start from.
+            restarts: How many times it starts again from a random change to its best graph.
+            workers: joblib's `n_jobs`. The result does not depend on it.
+            definite: Whether to keep I - coupling positive definite, as the paper's experiment
+                does. Every other parameter must be fixed.
+            progress: Whether long work shows a bar. By default, in a terminal or a notebook.
+
+        Warns:
+            FitWarning: As `fit` does, and if names of pairs match no node.
+        """
+        known = Knowledge(self.data.nodes, self.directed, prior, required, forbidden)
+        options = Options(strategy, score, seed, restarts, workers, definite)
+        request = prepare(self._screened(), options, known, starts)
+        with working(progress) as bar:
+            from pgnet.gp.search.run import search  # importing it compiles the filters
+
+            result = replace(search(request, bar), unmatched=tuple(known.unmatched))
+        if result.unmatched:
+            warnings.warn(result.notes()[0], FitWarning, stacklevel=2)
+        return self._finished(result)
+
+    def process(self, coupling: ArrayLike) -> Process:
+        """The system with this coupling, to simulate from. Every other parameter must be fixed.
+
+        A fit or a search has its own as `result.process`.
+        """
+        given = self._parameters(coupling)
+        self._likelihood.value(given)  # it refuses a coupling that is not of the model's form
+        parts = {name: getattr(given, name)[0] for name in ("coupling", *self._settings.forms)}
+        return Process(order=self.order, nodes=self.data.nodes, **parts)
 
     def to_pymc(self) -> "pm.Model":
         """The same model and priors as `fit(method="map")`, as a plain PyMC model."""
         from pgnet.gp.pymc_model import build  # it loads PyMC
 
         return build(decide(self._screened()).objective(prior=True))
+
+    def _finished[R: Estimate](self, result: R) -> R:
+        if not result.converged:
+            warnings.warn(f"The fit has not converged: {result.problem}.", FitWarning, stacklevel=3)
+        return result.among(self.data.nodes, self._unusable)
 
     def _screened(self) -> Settings:
         screen.refuse_too_few(self.data, self._unusable)
@@ -172,9 +238,7 @@ class GPNetwork:
         free = [f"`{name}`" for name, form in settings.forms.items() if not is_fixed(form)]
         free += [f"`{name}`" for name in settings.adjustments]
         if free:
-            raise InputError(
-                f"`loglik` needs fixed parameters, but these are free: {', '.join(free)}."
-            )
+            raise InputError(f"This needs fixed parameters, but these are free: {', '.join(free)}.")
         values = {name: fixed_value(name, form) for name, form in settings.forms.items()}
         return for_all_series({"coupling": np.zeros((0, 0)), **values})[1:]
 

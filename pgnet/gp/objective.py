@@ -1,7 +1,7 @@
 """What a point estimate minimises."""
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,11 +43,20 @@ class Objective:
         other.likelihood, other.weight = likelihood, weight
         return other
 
+    @property
+    def surface(self) -> tuple[Any, ...]:
+        """The fields of a `Surface`."""
+        likelihood, chart = self.likelihood, tuple(self.space.chart)
+        table = likelihood.data.values
+        return tuple(likelihood.layout), table, chart, likelihood.directed, float(self.weight)
+
+    def _parts(self, z: Floats) -> dict[str, Floats]:
+        parts = self.space.split(z)
+        return parts | {name: prior(parts[name])[0] for name, prior in self.own_priors.items()}
+
     def values(self, z: Floats) -> dict[str, Floats]:
         """The parameters at z."""
-        parts = self.space.split(z)
-        parts |= {name: prior(parts[name])[0] for name, prior in self.own_priors.items()}
-        return self.space.assemble(parts)
+        return self.space.values(self.space.theta(self._parts(z)))
 
     def loglik(self, z: Floats) -> float:
         """The log-likelihood at z, in the data's units."""
@@ -55,14 +64,15 @@ class Objective:
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         """The value and the gradient; an infinite value where the system is unstable."""
+        from pgnet.gp.surface.height import height  # importing it compiles the filters
+
         with np.errstate(all="ignore"):  # a line search may try values that overflow
-            values = self.values(z)
-            loglik, bars = self.likelihood.value_and_gradient(for_all_series(values))
+            parts = self._parts(z)
+            loglik, bar = height(self.surface, self.space.theta(parts))
             if not np.isfinite(loglik):
                 return np.inf, np.zeros(len(z))
-            named = {name: getattr(bars, name)[0] for name in values}
-            gradient = -self.weight * self.space.pull_back(self.space.split(z), values, named)
-        value = 0.5 * z @ (self.precision * z) - self.weight * (loglik + self.shift)
+            gradient = -self.space.pull_back(parts, bar)
+        value = 0.5 * z @ (self.precision * z) - loglik - self.weight * self.shift
         for name, prior in self.own_priors.items():
             where = self.space.slices[name]
             _, slope, density, density_slope = prior(z[where])

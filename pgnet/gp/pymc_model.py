@@ -30,7 +30,7 @@ def build(objective: Objective) -> pm.Model:
             else:
                 parts[name] = pm.Normal(f"{name}_z", shape=size) if size else pt.zeros(0)
 
-        values = space.assemble(parts, pt)
+        values = space.values(space.theta(parts, pt), pt)
         for name in [*space.blocks, *(["decay"] if space.tied else [])]:
             if name == "rate" and space.blocks[name].size == 1:
                 values[name] = pm.Deterministic(name, values[name][0])

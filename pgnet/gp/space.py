@@ -1,8 +1,7 @@
 """The free parameters of a model, as one vector z whose default prior is standard normal.
 
 Every default is stated relative to the table's own spreads and sampling times, so z means the
-same in any units. `Space.assemble` serves both NumPy and PyTensor, so that a point estimate and
-the PyMC model cannot drift apart.
+same in any units. A linear map takes z to the coordinates of `surface.chart`.
 """
 
 import itertools
@@ -13,8 +12,20 @@ from typing import Any
 import numpy as np
 
 from pgnet.data.container import Data
-from pgnet.gp.forms import Form, fixed_value, is_fixed, is_prior, is_word
+from pgnet.gp.forms import Form, is_fixed, is_prior, is_word
 from pgnet.gp.kalman.jit import Floats, Ints
+from pgnet.gp.surface.chart import (
+    AVERAGE_SPREAD,
+    DECAY,
+    MEAN,
+    MEAN_UNIT,
+    NAMES,
+    OWN_SPREAD,
+    PLAIN,
+    RATE,
+    Chart,
+    assemble,
+)
 
 # Prior standard deviations of each logarithm, or of the mean in units of the node's spread:
 # the part that all nodes share, and each node's own.
@@ -66,7 +77,7 @@ class Space:
         self.order, self.pairs, self.directed = order, pairs, directed
         self.nodes = nodes = len(data.nodes)
         self.centre, self.spread = np.nanmean(data.values, 0), np.nanstd(data.values, 0)
-        self.pace = 1 / _usual_gap(data)
+        self.pace = 1 / float(np.median(gaps_between_readings(data)))
         self.width = weight_width(len(pairs), nodes, directed)
         self.shock_pairs = np.argwhere(np.triu(np.full((nodes, nodes), shocks), 1))
         self.shock_width = weight_width(len(self.shock_pairs), nodes, False) / 2
@@ -75,7 +86,6 @@ class Space:
         if order == 1 and forms["rate"] is None and not is_word(forms["decay"], "rate"):
             # At order 1 the rate only repeats the scale, so one of them is enough.
             forms["rate"] = "shared" if is_fixed(forms["scale"]) else np.full(nodes, self.pace)
-        self.fixed = {n: fixed_value(n, form) for n, form in forms.items() if is_fixed(form)}
         self.tied = is_word(forms["decay"], "rate")
         self.blocks = {
             name: self._block(name, _DEFAULT_FORMS.get(name, "each") if form is None else form)
@@ -87,6 +97,7 @@ class Space:
         ends = list(itertools.accumulate(sizes.values()))
         self.slices = {n: slice(end - sizes[n], end) for n, end in zip(sizes, ends, strict=True)}
         self.size = ends[-1]
+        self.chart = self._chart(forms)
 
     def _block(self, name: str, form: Form) -> Block:
         shared, own = _WIDTHS[name]
@@ -99,127 +110,111 @@ class Space:
         common = (np.sqrt(own**2 + self.nodes * shared**2) - own) / self.nodes
         return Block(form, own * np.eye(self.nodes) + common)
 
-    def _pool(self, name: str, centre: Any) -> Any:
-        """A centre (P,) for each node, or their average for a parameter that they share."""
-        return centre if self.blocks[name].size > 1 else centre.mean(keepdims=True)
+    def _chart(self, forms: Mapping[str, Form]) -> Chart:
+        centre, index = np.ones((6, self.nodes)), np.full((5, self.nodes), self.size)
+        usual = (self.pace, 0.5 * self.pace, self.spread, _USUAL_NOISE * self.spread, self.centre)
+        for row, name in enumerate(NAMES):
+            if is_fixed(forms[name]):
+                centre[row] = forms[name]
+            elif name in self.blocks:
+                block = self.blocks[name]
+                index[row] = self.slices[name].start + np.arange(self.nodes) % block.size
+                if is_prior(block.form):  # its coordinate is its own logarithm, or the mean itself
+                    centre[row] = row != MEAN
+                elif row == MEAN:
+                    centre[MEAN], centre[MEAN_UNIT] = self.centre, self.spread
+                    if block.size == 1:  # a shared mean must also reach each node's own
+                        centre[MEAN] = self.centre.mean()
+                        centre[MEAN_UNIT] = self.spread.mean() + self.centre.std()
+                else:
+                    centre[row] = (
+                        usual[row] if block.size > 1 else np.exp(np.log(usual[row]).mean())
+                    )
+        if self.tied:
+            centre[DECAY], index[DECAY] = centre[RATE], index[RATE]
 
-    def _log_gain(self, decay: Any, rate: Any, xp: Any) -> Any:
-        """The log of the standard deviation of a lone x: exact up to order 2, then roughly."""
-        variance = rate / decay if self.order == 1 else 2 * rate**2 / (decay * (decay + rate))
-        return 0.5 * xp.log(variance)
+        # Scale is centred where it gives the observed spread, whatever the decay and the rate.
+        scale, spread = self.blocks.get("scale"), PLAIN
+        if scale is not None and not is_prior(scale.form):
+            spread = OWN_SPREAD if scale.size > 1 else AVERAGE_SPREAD
+        # One rate for all nodes keeps the modal filter open.
+        rates = self.nodes if np.ptp(index[RATE]) or np.ptp(centre[RATE]) else 1
+        shocks = self._cells(self.shock_pairs, "shocks", True)
+        return Chart(
+            centre,
+            index,
+            self._cells(self.pairs, "strength", not self.directed),
+            shocks if len(self.shock_pairs) else shocks[:0],
+            np.reshape(forms.get("offset", np.zeros(0)), (-1, self.nodes)),
+            np.reshape(forms.get("row_noise", np.zeros(0)), (-1, self.nodes)),
+            self.order,
+            rates,
+            spread,
+            is_word(forms["noise"], "proportional"),
+        )
 
-    def assemble(self, parts: Mapping[str, Any], xp: Any = np) -> dict[str, Any]:
-        """The parameters, from each part of z, in the array library `xp`.
+    def _cells(self, pairs: Ints, part: str, symmetric: bool) -> Ints:
+        """(P * P,) the coordinate of each cell [target, source]."""
+        index = np.full((self.nodes, self.nodes), self.size)
+        index[pairs[:, 1], pairs[:, 0]] = self.slices[part].start + np.arange(len(pairs))
+        return (np.minimum(index, index.T) if symmetric else index).ravel()
+
+    def theta(self, parts: Mapping[str, Any], xp: Any = np) -> Any:
+        """The chart's coordinates, from each part of z, in the array library `xp`.
 
         For a parameter with the user's own prior, `parts` holds its value.
         """
-        values: dict[str, Any] = dict(self.fixed)
-        ones, log_spread = np.ones(self.nodes), np.log(self.spread)
-
-        def put(name: str, centre: Any, factor: Any = 1.0) -> None:
-            if name not in self.blocks:
-                return
-            block = self.blocks[name]
+        pieces = [self.width * parts["strength"], self.shock_width * parts["shocks"]]
+        for name, block in self.blocks.items():
             if is_prior(block.form):
-                value = parts[name]
-            elif name == "mean":
-                value = self._pool(name, centre) + self._mean_unit * xp.dot(
-                    block.mixing, parts[name]
-                )
+                pieces.append(parts[name] if name == "mean" else xp.log(parts[name]))
             else:
-                value = xp.exp(self._pool(name, centre) + xp.dot(block.mixing, parts[name]))
-            values[name] = value if name == "rate" else value * factor * ones
+                pieces.append(xp.dot(block.mixing, parts[name]))
+        return xp.concatenate([*pieces, np.zeros(1)])
 
-        put("rate", np.log(self.pace) * ones)
-        put("decay", np.log(0.5 * self.pace) * ones)
-        if self.tied:
-            values["decay"] = values["rate"] * ones
-        # Scale is centred where it gives the observed spread, whatever the decay and the rate.
-        put("scale", log_spread - self._log_gain(values["decay"], values["rate"], xp))
-        usual = np.log(_USUAL_NOISE) + log_spread
-        if self._proportional:
-            put("noise", usual - xp.log(values["scale"]), values["scale"])
-        else:
-            put("noise", usual)
-        put("mean", self.centre)
+    def pull_back(self, parts: Mapping[str, Floats], bar: Floats) -> Floats:
+        """The gradient in the parts, joined, from `bar`, the gradient in `theta(parts)`."""
+        where = self.slices
+        pieces = [self.width * bar[where["strength"]], self.shock_width * bar[where["shocks"]]]
+        for name, block in self.blocks.items():
+            logged = is_prior(block.form) and name != "mean"
+            pieces.append(
+                bar[where[name]] / parts[name] if logged else bar[where[name]] @ block.mixing
+            )
+        return np.concatenate(pieces)
 
-        root = xp.sqrt(values["decay"])
-        strengths = self._matrix(self.width * parts["strength"], self.pairs, not self.directed, xp)
-        values["coupling"] = strengths * xp.outer(root, root)
-        if len(self.shock_pairs):
-            root = self._shock_root(parts, xp)
+    def values(self, theta: Any, xp: Any = np) -> dict[str, Any]:
+        """The parameters by name."""
+        chart, square = self.chart, (self.nodes, self.nodes)
+        *own, coupling, entries = assemble.py_func(theta, chart, xp)  # type: ignore[attr-defined]
+        values = dict(zip(NAMES, own, strict=True), coupling=coupling.reshape(square))
+        values["rate"] = values["rate"][: chart.rates]
+        if len(chart.shocks):
+            root = np.eye(self.nodes) + entries.reshape(square)
             values["shocks"] = xp.dot(root, root)
-        return values
-
-    @property
-    def _mean_unit(self) -> Floats:
-        """What the mean's z counts in. A shared mean must also reach each node's own."""
-        shared = self.blocks["mean"].size == 1
-        return self._pool("mean", self.spread + shared * self.centre.std())
-
-    @property
-    def _proportional(self) -> bool:
-        return "noise" in self.blocks and is_word(self.blocks["noise"].form, "proportional")
-
-    def _matrix(self, entries: Any, pairs: Ints, symmetric: bool, xp: Any) -> Any:
-        """(P, P) with each entry at [target, source], by a gather that both libraries have."""
-        index = np.full((self.nodes, self.nodes), len(pairs))
-        index[pairs[:, 1], pairs[:, 0]] = np.arange(len(pairs))
-        if symmetric:
-            index[pairs[:, 0], pairs[:, 1]] = np.arange(len(pairs))
-        return xp.concatenate([entries, np.zeros(1)])[index]
-
-    def _shock_root(self, parts: Mapping[str, Any], xp: Any) -> Any:
-        entries = self.shock_width * parts["shocks"]
-        return np.eye(self.nodes) + self._matrix(entries, self.shock_pairs, True, xp)
+        fixed = {"offset": chart.offset, "row_noise": chart.row_noise}
+        return values | {name: value[0] for name, value in fixed.items() if len(value)}
 
     def split(self, z: Floats) -> dict[str, Floats]:
         """The parts of z by name."""
         return {name: z[where] for name, where in self.slices.items()}
 
-    def pull_back(
-        self, parts: Mapping[str, Floats], values: Mapping[str, Floats], bars: Mapping[str, Floats]
-    ) -> Floats:
-        """The gradient in the parts, joined, from `bars`, the gradient in `assemble(parts)`."""
-        out = np.zeros(self.size)
-        root, (source, target) = np.sqrt(values["decay"]), self.pairs.T
-        edge_bar = bars["coupling"][target, source] * (1 if self.directed else 2)
-        out[self.slices["strength"]] = self.width * root[source] * root[target] * edge_bar
-        if len(self.shock_pairs):
-            half = bars["shocks"] @ self._shock_root(parts, np)
-            shock_bar = 2 * self.shock_width * (half + half.T)
-            out[self.slices["shocks"]] = shock_bar[tuple(self.shock_pairs.T)]
+    def starts(self) -> list[Floats]:
+        """Values of z from which to look for the highest peak.
 
-        # Gradients in the logarithms. A parameter's centre passes some on to those before it.
-        logs = {name: bars[name] * values[name] for name in _WIDTHS if name in values}
-        shares = bars["coupling"] * values["coupling"]
-        logs["decay"] += 0.5 * (shares.sum(0) + shares.sum(1))
-        if self._proportional:
-            logs["scale"] += logs["noise"] - logs["noise"].mean()
-        if "scale" in self.blocks and not is_prior(self.blocks["scale"].form):
-            slow = 0.0 if self.order == 1 else values["decay"] / (values["decay"] + values["rate"])
-            gain_bar = 0.5 * self._pool("scale", logs["scale"]) * (1 + slow) * np.ones(self.nodes)
-            logs["decay"] += gain_bar
-            logs["rate"] -= _fold(gain_bar, len(logs["rate"]))
-        if self.tied:
-            logs["rate"] += _fold(logs["decay"], len(logs["rate"]))
-
-        for name, block in self.blocks.items():
-            if name == "mean":
-                bar = bars[name] * (1.0 if is_prior(block.form) else self._mean_unit)
-            else:
-                bar = logs[name] / values[name] if is_prior(block.form) else logs[name]
-            out[self.slices[name]] = _fold(bar, block.size) @ block.mixing
-        return out
+        Above order 1, a slow decay with a fast rate looks much like the reverse, and each has its
+        own peak.
+        """
+        lean = np.zeros(self.size)
+        if self.order > 1 and {"rate", "decay"} <= self.blocks.keys():
+            for name, sign in (("rate", 1.0), ("decay", -1.0)):
+                if not is_prior(self.blocks[name].form):
+                    lean[self.slices[name]] = sign / self.blocks[name].mixing.sum(axis=1).mean()
+        return [lean, -lean] if lean.any() else [lean]
 
 
-def _fold(gradient: Floats, size: int) -> Floats:
-    """The gradient in a parameter of `size` entries that was spread over all nodes."""
-    return gradient if len(gradient) == size else gradient.sum(keepdims=True)
-
-
-def _usual_gap(data: Data) -> float:
-    """The median time between two rows of a series that have readings."""
+def gaps_between_readings(data: Data) -> Floats:
+    """The times, above 0, from each row with readings to the next in its series."""
     rows = data.seen.any(axis=1)
     gaps = np.diff(data.times[rows])[np.diff(data.series[rows]) == 0]
-    return float(np.median(gaps[gaps > 0]))
+    return gaps[gaps > 0]

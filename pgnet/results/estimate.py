@@ -12,6 +12,8 @@ from pgnet.results.edges import rank_and_select
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from pgnet.gp.process import Process
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
@@ -19,24 +21,26 @@ class Estimate:
 
     Attributes:
         method: "map" or "ml".
-        directed: Whether edges have a direction.
-        time_unit: Weights, decays and rates are per this unit.
         loglik: The log-likelihood at the estimate.
         problem: Why the fit has not converged, or None.
+        directed: Whether edges have a direction.
+        time_unit: Weights, decays and rates are per this unit.
         parameters: One row a node: each parameter, and its standard error as `<name>_se`.
         shocks: The covariance of the driving noise (P, P), where it was estimated.
         adjustments: The other causes that the fit allowed for, such as "offsets".
+        process: The fitted system, to simulate from. It leaves out those causes.
         set_aside: The nodes that could not be fitted, each with the reason.
     """
 
     method: str
-    directed: bool
-    time_unit: str
     loglik: float
     problem: str | None
+    directed: bool
+    time_unit: str
     parameters: pd.DataFrame
     shocks: pd.DataFrame | None
     adjustments: tuple[str, ...]
+    process: "Process"
     _pairs: pd.DataFrame  # indexed by source and target; may leave out pairs that have no edge
     set_aside: Mapping[str, str] = field(default_factory=dict)
 
@@ -59,6 +63,8 @@ class Estimate:
 
     def among(self, nodes: tuple[str, ...], set_aside: Mapping[str, str]) -> Self:
         """This result within the whole table, whose other nodes have no edges."""
+        if not set_aside:
+            return self
         parameters = self.parameters.reindex(pd.Index(nodes, name="node"))
         return replace(self, parameters=parameters, set_aside=set_aside)
 
@@ -77,6 +83,10 @@ class Estimate:
         """
         table = rank_and_select(self._every_pair().reset_index(), fdr)
         return table.assign(weight_unit=f"per {self.time_unit}")
+
+    def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
+        """What the command line writes, by the name of each file."""
+        return {"edges.csv": self.edges(fdr), "nodes.csv": self.parameters.reset_index()}
 
     def plot(self, fdr: float = 0.1, ax: "Axes | None" = None, seed: int = 0) -> "Axes":
         """Draw the selected edges. `seed` sets the layout."""

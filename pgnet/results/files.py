@@ -22,20 +22,20 @@ def check_folder(folder: Path) -> None:
 
 
 def write(result: Estimate, folder: Path, fdr: float, seed: int) -> list[Path]:
-    """Write `edges.csv`, `nodes.csv` and `network.png` into `folder`, and return their paths."""
+    """Write the result's tables and `network.png` into `folder`, and return their paths."""
     figure = Figure(figure_size(len(result.nodes)), dpi=130, layout="constrained")
     result.plot(fdr, figure.subplots(), seed)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as name:
         drafts = Path(name)
-        _write_table(result.edges(fdr), drafts / "edges.csv")
-        _write_table(result.parameters.reset_index(), drafts / "nodes.csv")
+        for file, table in result.tables(fdr).items():
+            _write_table(table, drafts / file)
         figure.savefig(drafts / "network.png")
         return [draft.replace(folder / draft.name) for draft in sorted(drafts.iterdir())]
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
     # A spreadsheet would run a name such as =SUM(A1); an apostrophe in front keeps it text.
-    names = table.columns.intersection(["source", "target", "node"])
+    names = table.columns.intersection(["source", "target", "node", "edges", "name"])
     safe = {name: table[name].str.replace(r"^([=+\-@])", r"'\1", regex=True) for name in names}
     table.assign(**safe).to_csv(path, index=False, float_format="%.8g")

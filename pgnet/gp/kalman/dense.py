@@ -171,16 +171,22 @@ def _forward(
     task: int,
     terms: Floats,
 ) -> float:
-    """Filter one segment, from the D in `work`. Returns its log-likelihood."""
+    """Filter a segment, from the D in `work`. Returns its log-likelihood.
+
+    If the covariances fill a tape before they settle, the segment is cut short there, in place.
+    """
     steps, total, log_det = problem.steps, 0.0, 0.0
-    slot, settled = runtime(-1), False
+    slot, room, settled = runtime(-1), segment[4], False
     for step in range(segment[0], segment[1]):
+        if not (settled or room):
+            segment[1] = step
+            break
         row, count = steps[step, ROW], steps[step, COUNT]
         transition = table[steps[step, GAP] - segment[2]]
         if steps[step, SERIES] >= 0:
             copy(work.covariance, law.start)
         if not settled:
-            slot = slot + 1 if task == GRADIENT else runtime(0)
+            slot, room = slot + 1 if task == GRADIENT else runtime(0), room - 1
             half = tape.halves[slot]
             sandwich(work.covariance, half, work.spares[0], transition, shape, False)
             gain, precision = tape.gains[slot], tape.precisions[slot]
@@ -297,7 +303,7 @@ def _backward(
 @kernel
 def _new_tape(problem: Problem, shape: Shape, task: int) -> _Tape:
     nodes, size, rows, one = shape.nodes, shape.size, len(problem.values), runtime(1)
-    slots = problem.segments[0, 1] if task == GRADIENT else one
+    slots = problem.segments[0, 4] if task == GRADIENT else one
     return _Tape(
         np.empty(len(problem.steps), np.int64),
         unset(slots, size, size),
@@ -337,17 +343,20 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
         return -math.inf
     law = moments(problem, dynamics)
     tape, work = _new_tape(problem, shape, task), _new_work(problem, shape)
-    last = len(problem.segments) - 1
-    checkpoints = unset(last + 1, shape.size, shape.size)
-    total, table = 0.0, checkpoints
-    for index in range(last + 1):
-        segment = problem.segments[index]
-        copy(checkpoints[index], work.covariance)
-        table = transitions(problem.gaps[segment[2] : segment[3]], dynamics)
-        # Only the last segment's tape is still there when the reverse pass begins.
-        untaped = task == GRADIENT and index < last
-        mode = runtime(VALUE) if untaped else task
-        total += _forward(problem, segment, table, law, shape, tape, work, mode, terms)
+    most = len(problem.segments) + len(problem.steps) // problem.segments[0, 4]
+    pieces, checkpoints = np.empty((most, 5), np.int64), unset(most, shape.size, shape.size)
+    total, table, last = 0.0, checkpoints, runtime(-1)
+    for segment in problem.segments:
+        table, step = transitions(problem.gaps[segment[2] : segment[3]], dynamics), segment[0]
+        # Only the last piece's tape is still there when the reverse pass begins.
+        mode = runtime(VALUE) if task == GRADIENT and segment[1] < len(problem.steps) else task
+        while step < segment[1]:
+            last += 1
+            for column in range(5):
+                pieces[last, column] = segment[column] if column else step
+            copy(checkpoints[last], work.covariance)
+            total += _forward(problem, pieces[last], table, law, shape, tape, work, mode, terms)
+            step = pieces[last, 1]
     if task != GRADIENT or not math.isfinite(total):
         return total
 
@@ -355,15 +364,15 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
     top_bar, start_bar = zeros(nodes, shape.size), zeros(shape.size, shape.size)
     noise_bar, back = zeros(nodes, nodes), _new_work(problem, shape)
     for index in range(last, -1, -1):
-        segment = problem.segments[index]
-        gaps = problem.gaps[segment[2] : segment[3]]
+        piece = pieces[index]
+        gaps = problem.gaps[piece[2] : piece[3]]
         if index < last:
             table = transitions(gaps, dynamics)
             copy(work.covariance, checkpoints[index])
-            _forward(problem, segment, table, law, shape, tape, work, task, terms)
+            _forward(problem, piece, table, law, shape, tape, work, task, terms)
         table_bar = blank(len(gaps), shape.rows, shape.size)
         bars = (table_bar, top_bar, start_bar, noise_bar)
-        _backward(problem, segment, table, shape, tape, back, gradient, bars)
+        _backward(problem, piece, table, shape, tape, back, gradient, bars)
         transitions_pullback(adjoint, table_bar, table, gaps, dynamics)
 
     add_transposed_product(top_bar, tape.weighted, tape.means, 1.0)

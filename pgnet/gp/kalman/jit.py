@@ -15,8 +15,14 @@ from numpy.typing import NDArray
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 
-_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-SOURCE_HASH = hashlib.sha256(_SOURCE).hexdigest()[:12]
+
+def _digest(file: str) -> str:
+    """A hash of the code in that file's folder."""
+    source = b"".join(path.read_bytes() for path in sorted(Path(file).parent.glob("*.py")))
+    return hashlib.sha256(source).hexdigest()[:12]
+
+
+SOURCE_HASH = _digest(__file__)
 
 # Of the fast-math flags only fused multiply-add is safe here: NaN and infinity carry meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
@@ -49,8 +55,8 @@ def merged[F: Callable[..., Any]](function: F) -> F:
 
 def entry[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and keep it on disk."""
-    # numba watches only the function's own file. The hash makes an edit to any kernel a miss.
-    function.__qualname__ += f"_{SOURCE_HASH}"
+    # numba watches only the function's own file. The hashes make an edit to any kernel a miss.
+    function.__qualname__ += f"_{SOURCE_HASH}_{_digest(function.__code__.co_filename)}"
     return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 

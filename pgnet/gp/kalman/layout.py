@@ -2,9 +2,10 @@
 
 A *group* of series shares its parameters. Within it, a *cohort* is the series that have the same
 gaps and the same missing cells, and so the same covariances. A *step* is one time of one cohort.
-A *segment* is a run of steps whose covariances fit in memory together.
+A *segment* is a stretch of steps whose transitions fit in memory together.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ class Layout(NamedTuple):
     steps: Ints  # (steps, 5)
     seen: NDArray[np.bool_]  # (steps, P) which cells have readings
     gaps: Floats  # the distinct gaps of each segment in turn
-    segments: Ints  # (segments, 4) first step, end step, first gap, end gap, within the group
+    segments: Ints  # (segments, 5) first and end step, first and end gap, covariances to a tape
     groups: Ints  # (groups + 1, 6)
 
 
@@ -100,24 +101,23 @@ def _plan_group(
     steps[:, ROW] = steps[:, COUNT].cumsum() - steps[:, COUNT]
     steps[lengths.cumsum() - lengths, SERIES] = counts.cumsum() - counts
 
-    # With at least sqrt(steps) in a segment, the checkpoints take no more room than one tape.
-    size = order * seen.shape[1] + 8
-    length = max(_TAPE_BYTES // (32 * size**2), math.isqrt(total) + 1)
-    distinct, segments, used = [np.zeros(0)], [], 0
-    for start in range(0, total, length):
-        stop = min(start + length, total)
-        values, index = np.unique(gaps[start:stop], return_inverse=True)
-        steps[start:stop, GAP] = used + index
-        distinct.append(values)
-        segments.append((start, stop, used, used + len(values)))
-        used += len(values)
-
     changes = steps[:, SERIES] >= 0
     changes[1:] |= (gaps[1:] != gaps[:-1]) | (seen[1:] != seen[:-1]).any(axis=1)
     ends = np.append(np.flatnonzero(changes)[1:], total)
     steps[:, RUN] = ends[changes.cumsum() - 1] - np.arange(total)
 
+    # With at least sqrt(steps) on a tape, the checkpoints take no more room than one tape.
+    size = order * seen.shape[1] + 8
+    length = max(_TAPE_BYTES // (32 * size**2), math.isqrt(total) + 1)
+    distinct, segments, used = [np.zeros(0)], [], 0
+    for start, stop in itertools.pairwise([*np.flatnonzero(changes)[::length], total]):
+        values, index = np.unique(gaps[start:stop], return_inverse=True)
+        steps[start:stop, GAP] = used + index
+        distinct.append(values)
+        segments.append((start, stop, used, used + len(values), min(length, total)))
+        used += len(values)
+
     readings = seen.sum(axis=1) @ steps[:, COUNT]
     sizes = np.array([[len(rows), total, used, len(series), len(segments), readings]], np.int64)
-    spans = np.array(segments, np.int64).reshape(-1, 4)
+    spans = np.array(segments, np.int64).reshape(-1, 5)
     return Layout(rows, series, steps, seen, np.concatenate(distinct), spans, sizes)

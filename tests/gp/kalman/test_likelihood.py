@@ -183,7 +183,8 @@ def test_checkpoints_change_nothing(monkeypatch, directed, missing):
     case.values[case.rng.random(case.values.shape) < missing] = np.nan
     whole = case.run(GRADIENT)
     monkeypatch.setattr(layout, "_TAPE_BYTES", 1)
-    assert len(layout.plan(times, case.series, ~np.isnan(case.values), 2).segments) > 10
+    planned = layout.plan(times, case.series, ~np.isnan(case.values), 2)
+    assert len(planned.steps) > 10 * planned.segments[0, 4]  # the covariances to a tape
     pieces = case.run(GRADIENT)
     assert pieces[0] == pytest.approx(whole[0], rel=1e-13)
     for found, expected in zip(pieces[1], whole[1], strict=True):

@@ -1,0 +1,1 @@
+"""Score graphs at their maximum-likelihood fits, and look for the best."""

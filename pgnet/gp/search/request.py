@@ -1,0 +1,110 @@
+"""What a search is asked to do, checked before any long work."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgnet.data.pairs import PairSource
+from pgnet.errors import InputError
+from pgnet.gp.forms import is_fixed, is_prior
+from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.knowledge import Knowledge
+from pgnet.gp.search.scores import SCORES, Graph
+from pgnet.gp.settings import Settings
+
+MAX_OPEN_PAIRS = 15  # for an exhaustive search: all undirected graphs on six nodes
+# Each step of a fit solves a dense system in all that it estimates.
+MAX_NODES, MAX_NODES_WITH_SHOCKS, MAX_UNPENALISED_PAIRS = 300, 50, 1225
+
+
+class Options(NamedTuple):
+    """The arguments of `GPNetwork.search` that steer it."""
+
+    strategy: str
+    score: str
+    seed: int | None
+    restarts: int
+    workers: int
+    definite: bool
+
+
+class Request(NamedTuple):
+    """A model without its forbidden pairs, and what is known of those that are left."""
+
+    settings: Settings
+    options: Options
+    belief: Floats  # (pairs,)
+    starts: list[Graph]
+
+
+def prepare(
+    settings: Settings, options: Options, known: Knowledge, starts: Iterable[PairSource]
+) -> Request:
+    """Check a search of a model whose nodes all vary."""
+    _check_options(settings, options)
+    if isinstance(starts, str | os.PathLike | pd.DataFrame):
+        starts = [starts]
+    usable = np.flatnonzero(np.isin(known.nodes, settings.data.nodes))
+    belief, lacking = known.belief[np.ix_(usable, usable)], known.belief == 1
+    lacking[tuple(usable[settings.pairs].T)] = False
+    lacking = lacking[np.ix_(usable, usable)]
+    for source, target in np.argwhere(lacking if settings.directed else np.triu(lacking)):
+        pair = settings.data.nodes[source], settings.data.nodes[target]
+        raise InputError(f"Edge {pair!r} is required, but is not among the model's `edges`.")
+
+    pairs = settings.pairs[belief[tuple(settings.pairs.T)] != 0]
+    belief = belief[tuple(pairs.T)]
+    graphs = [known.graph(start)[tuple(usable[pairs].T)] for start in starts]
+    if ((belief >= 0.5) & (belief < 1)).any():
+        graphs.append(belief >= 0.5)
+    # Maximum likelihood has no use for a prior, beyond whether the nodes share the parameter.
+    forms = {
+        name: ("each" if form.ndim else "shared") if is_prior(form) else form
+        for name, form in settings.forms.items()
+    }
+    settings = replace(settings, pairs=pairs, forms=forms)
+    _check_size(settings, options, int((belief != 1).sum()))
+    return Request(settings, options, belief, graphs)
+
+
+def _check_options(settings: Settings, options: Options) -> None:
+    if options.strategy not in ("greedy", "exhaustive"):
+        raise InputError(
+            f"The strategy must be 'greedy' or 'exhaustive', not {options.strategy!r}."
+        )
+    if options.score not in SCORES:
+        raise InputError(f"The score must be 'ebic', 'bic' or 'loglik', not {options.score!r}.")
+    for name, value in {"restarts": options.restarts, "seed": options.seed or 0}.items():
+        if not isinstance(value, Integral) or value < 0:
+            raise InputError(f"`{name}` must be a whole number from 0 up, not {value!r}.")
+    if not isinstance(options.workers, Integral) or options.workers == 0:
+        raise InputError(f"`workers` must be 1 or more, or -1 for all, not {options.workers!r}.")
+    plain = all(map(is_fixed, settings.forms.values())) and not settings.shocks
+    if options.definite and (settings.directed or not plain):
+        raise InputError("`definite` needs an undirected model with all other parameters fixed.")
+
+
+def _check_size(settings: Settings, options: Options, open_pairs: int) -> None:
+    nodes = len(settings.data.nodes)
+    if options.strategy == "exhaustive" and open_pairs > MAX_OPEN_PAIRS:
+        raise InputError(
+            f"An exhaustive search takes at most {2**MAX_OPEN_PAIRS:,} graphs, and {open_pairs:,} "
+            f"open pairs give 2^{open_pairs}: use the greedy strategy, or forbid some pairs."
+        )
+    shocks = settings.directed if settings.shocks is None else settings.shocks
+    limit = MAX_NODES_WITH_SHOCKS if shocks else MAX_NODES
+    if nodes > limit:
+        raise InputError(
+            f"A search {'with correlated shocks, as when directed, ' * shocks}takes at most "
+            f"{limit} nodes, and this has {nodes:,}: choose fewer `nodes`."
+        )
+    if options.score == "loglik" and open_pairs > MAX_UNPENALISED_PAIRS:
+        raise InputError(
+            f"The score 'loglik' keeps nearly every edge, so it takes at most "
+            f"{MAX_UNPENALISED_PAIRS:,} pairs, and this has {open_pairs:,}: use 'ebic'."
+        )

@@ -1,0 +1,115 @@
+"""A search from start to finish: the work, the ranking, and the result."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel
+
+from pgnet.gp.fit import describe
+from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.search.exhaustive import every_graph
+from pgnet.gp.search.fitter import Fit, Fitter
+from pgnet.gp.search.greedy import greedy
+from pgnet.gp.search.outlook import Outlook
+from pgnet.gp.search.request import Options, Request
+from pgnet.gp.search.scores import Charge, Graph
+from pgnet.gp.settings import Settings, decide
+from pgnet.progress import Progress
+from pgnet.results.search import Search
+
+_PARALLEL_FROM = 2e6  # graphs times cells; below that, threads cost more than they save
+
+
+def search(request: Request, progress: Progress) -> Search:
+    """Search a model whose nodes all vary."""
+    progress.stage("Looking for offsets and a shared response", None)
+    settings, options = decide(request.settings), request.options
+    fitter = Fitter(settings.objective(prior=False), options.definite)
+    rows, others = int(settings.data.seen.any(axis=1).sum()), fitter.space.size - fitter.edges
+    charge = Charge(options.score, request.belief, rows, others)
+
+    exhaustive = options.strategy == "exhaustive"
+    graphs = 2 ** int((~charge.required).sum()) if exhaustive else 10 * len(settings.pairs)
+    workers = options.workers if graphs * settings.data.values.size > _PARALLEL_FROM else 1
+    with Parallel(workers, prefer="threads", return_as="generator") as pool:
+        if exhaustive:
+            tick = progress.stage("Fitting every graph", graphs * len(fitter.space.starts()))
+            fits = _best_of_each(every_graph(fitter, charge.required, pool, tick))
+        else:
+            tick, starts = progress.stage("Searching", None), request.starts
+            found = greedy(fitter, charge, starts, options.restarts, options.seed, pool, tick)
+            fits = _best_of_each(found)
+
+    masks, logliks = np.array([fit.graph for fit in fits]), np.array([fit.loglik for fit in fits])
+    scores = logliks - charge(masks)
+    order = np.argsort(-scores, kind="stable")
+    best, names = fits[order[0]], settings.data.nodes
+    pairs = [(names[source], names[target]) for source, target in settings.pairs.tolist()]
+    ranking = pd.DataFrame(
+        {
+            "edges": [[pairs[edge] for edge in masks[at].nonzero()[0].tolist()] for at in order],
+            "score": scores[order],
+            "loglik": logliks[order],
+            "converged": np.array([fit.converged for fit in fits])[order],
+        }
+    )
+
+    changes = np.full(fitter.edges, -np.inf)
+    if not exhaustive:  # the screen stands in for neighbours without a fit, and none is better
+        changes = np.minimum(Outlook(fitter, best, charge).changes, charge.of_toggles(best.graph))
+    if options.score == "loglik":  # unpenalised, every edge would look likely
+        charge = Charge("ebic", request.belief, rows, others)
+    neighbours = best.loglik - charge(best.graph) + changes - charge.of_toggles(best.graph)
+    odds = _log_odds(masks, logliks - charge(masks), best.graph, neighbours)
+    return _report(settings, options, fitter, best, odds, ranking)
+
+
+def _best_of_each(fits: Iterable[Fit]) -> list[Fit]:
+    best: dict[bytes, Fit] = {}
+    for fit in fits:
+        if fit.loglik > best.setdefault(fit.key, fit).loglik:
+            best[fit.key] = fit
+    return list(best.values())
+
+
+def _log_odds(graphs: Graph, scores: Floats, best: Graph, neighbours: Floats) -> Floats:
+    """(pairs,) for each edge, with each graph weighted by the exponential of its score.
+
+    `neighbours` (pairs,) has a score for `best` with each edge toggled. It is used for those that
+    are not among `graphs` (scored, pairs).
+    """
+    differs = graphs != best
+    neighbours = np.where(differs[differs.sum(axis=1) == 1].any(axis=0), -np.inf, neighbours)
+    same, other = (
+        np.logaddexp.reduce(np.where(side, scores[:, None], -np.inf))
+        for side in (~differs, differs)
+    )
+    before, after = (
+        np.logaddexp.accumulate(np.append(-np.inf, side))[:-1]
+        for side in (neighbours, neighbours[::-1])
+    )
+    odds = np.logaddexp.reduce([same, before, after[::-1]]) - np.logaddexp(other, neighbours)
+    return np.where(best, odds, -odds)
+
+
+def _report(
+    settings: Settings,
+    options: Options,
+    fitter: Fitter,
+    best: Fit,
+    odds: Floats,
+    ranking: pd.DataFrame,
+) -> Search:
+    values, (source, target) = fitter.space.values(fitter.theta(best.x)), settings.pairs.T
+    weights = {"weight": values["coupling"][target, source], "strength": best.x[: fitter.edges]}
+    problem = None if best.converged else "the likelihood of the best graph was still rising"
+    return Search(
+        "ml",
+        best.loglik,
+        problem,
+        **describe(settings, values, {}, weights | {"log_odds": odds}),
+        ranking=ranking,
+        strategy=options.strategy,
+        score=options.score,
+    )

@@ -1,0 +1,47 @@
+"""What a graph is charged, in log-likelihood. A graph is a mask over the candidate pairs."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from pgnet.gp.kalman.jit import Floats
+
+type Graph = NDArray[np.bool_]
+
+SCORES = ("ebic", "bic", "loglik")
+
+
+class Charge:
+    """A score is the log-likelihood minus this.
+
+    BIC charges log(rows) / 2 for each estimated number (eq. 20). The extended BIC (Chen and Chen
+    2008) adds the log of the number of graphs with as many unlisted edges. Past half of the pairs
+    that number would fall and reward more edges, so there it is held. Under any score, an edge
+    that is believed with probability p earns log(p / (1 - p)).
+
+    Args:
+        belief: (pairs,) 1 where required, NaN where nothing is known.
+        others: The estimated numbers besides the edges' weights.
+    """
+
+    def __init__(self, score: str, belief: Floats, rows: int, others: int) -> None:
+        each = 0.0 if score == "loglik" else 0.5 * math.log(rows)
+        self.required, self.unlisted = belief == 1, np.isnan(belief)
+        self._base = each * others
+        self._own = each - special.logit(np.where(self.required | self.unlisted, 0.5, belief))
+        count = int(self.unlisted.sum())
+        sizes = np.minimum(np.arange(count + 2), count // 2)
+        graphs = -math.log(count + 1) - special.betaln(sizes + 1, count - sizes + 1)
+        self._by_size = graphs * (score == "ebic")
+
+    def __call__(self, graphs: Graph) -> Floats:
+        """The charge for one graph (pairs,), or for each of several."""
+        return self._base + graphs @ self._own + self._by_size[(graphs & self.unlisted).sum(-1)]
+
+    def of_toggles(self, graph: Graph) -> Floats:
+        """(pairs,) what inserting or deleting each edge adds; infinite where it is required."""
+        signs, size = np.where(graph, -1, 1), (graph & self.unlisted).sum()
+        change = self._by_size[size + signs * self.unlisted] - self._by_size[size]
+        return np.where(self.required, np.inf, signs * self._own + change)

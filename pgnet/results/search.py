@@ -1,0 +1,68 @@
+"""The result of a search over graphs."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pgnet.results.estimate import Estimate
+
+_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Search(Estimate):
+    """What `GPNetwork.search` returns: a ranking, and the estimate on its best graph.
+
+    Attributes:
+        ranking: One row for each graph that was fitted, best first: `edges`, a list of
+            (source, target) names, then `score`, `loglik` and `converged`.
+        strategy: "greedy" or "exhaustive".
+        score: "ebic", "bic" or "loglik".
+        unmatched: The names in the prior knowledge that are no node's.
+    """
+
+    ranking: pd.DataFrame
+    strategy: str
+    score: str
+    unmatched: tuple[str, ...] = ()
+
+    @property
+    def best(self) -> list[tuple[str, str]]:
+        """The edges of the best graph."""
+        return list(self.ranking["edges"].iloc[0])
+
+    def edges(self, fdr: float = 0.1) -> pd.DataFrame:
+        """Every pair of nodes, strongest evidence first. `in_best` marks the best graph."""
+        table, best = super().edges(fdr), set(self.best)
+        pairs = zip(table["source"], table["target"], strict=True)
+        table.insert(5, "in_best", [pair in best for pair in pairs])
+        return table
+
+    def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
+        """What the command line writes, by the name of each file."""
+        joint = " -> " if self.directed else " -- "
+        graphs = ["; ".join(map(joint.join, edges)) for edges in self.ranking["edges"]]
+        tables = super().tables(fdr) | {"ranking.csv": self.ranking.assign(edges=graphs)}
+        if self.unmatched:
+            tables["unmatched.csv"] = pd.DataFrame({"name": self.unmatched})
+        return tables
+
+    def notes(self) -> list[str]:
+        """What a reader of the edges should know, one sentence each."""
+        if not self.unmatched:
+            return super().notes()
+        shown = ", ".join(map(repr, self.unmatched[:_NAMES_SHOWN]))
+        more = len(self.unmatched) - _NAMES_SHOWN
+        rest = f" and {more:,} more" if more > 0 else ""
+        note = f"These names match no node, so their pairs were left out: {shown}{rest}."
+        return [note, *super().notes()]
+
+    def summary(self) -> str:
+        """The search and its best graph, in one sentence."""
+        return (
+            f"{self.strategy.capitalize()} search, graphs fitted: {len(self.ranking):,}. Edges in "
+            f"the best: {len(self.best)}, with {self.score} {self.ranking['score'].iloc[0]:.2f}."
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary(), *self.notes()])
