@@ -1,9 +1,8 @@
 """How often edges selected with the default settings are false, on simulated networks."""
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
-from simulations import random_coupling, simulate
+from simulations import random_table, tally
 
 import pgnet
 
@@ -21,22 +20,13 @@ SETTINGS = {
 }
 
 
-def one_run(seed, nodes, rows, series, order, degree, missing):
-    """Each node has its own decay, scale and noise. Returns the shares false and found."""
-    rng = np.random.default_rng(seed)
-    strength, decay = random_coupling(rng, nodes, degree), rng.uniform(0.7, 1.4, nodes)
-    scale, times = rng.lognormal(size=nodes), 0.7 * np.arange(rows)
-    truth = {"order": order, "decay": decay, "rate": 1.5, "scale": scale}
-    truth["noise"] = scale * rng.uniform(0.15, 0.45, nodes)
-    coupling = strength * np.sqrt(np.outer(decay, decay))
-    values = np.concatenate([simulate(rng, times, coupling, **truth) for _ in range(series)])
-    frame = pd.DataFrame(np.where(rng.random(values.shape) < missing, np.nan, values))
-    frame = frame.assign(time=np.tile(times, series), who=np.repeat(range(series), rows))
+def one_run(seed, **setting):
+    """The shares of selected edges that are false, and of true ones that are found."""
+    frame, strength = random_table(np.random.default_rng(seed), **setting)
     result = pgnet.GPNetwork(pgnet.read(frame, series="who")).fit(progress=False)
-    chosen = result.edges().query("selected")
-    true = strength[chosen["source"].astype(int), chosen["target"].astype(int)] != 0
-    found = true.sum() / max(np.count_nonzero(strength) / 2, 1)
-    return (~true).sum() / max(len(true), 1), found, result.converged
+    chosen = result.edges().query("selected")[["source", "target"]].to_numpy()
+    false, missed, true = tally(chosen, strength)
+    return false / max(len(chosen), 1), (true - missed) / max(true, 1), result.converged
 
 
 def compare():

@@ -1,13 +1,11 @@
 """pgnet's value and gradient against its peers, side by side on one thread."""
 
 import itertools
-import json
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+import remote
 from simulations import random_coupling, simulate
 from timing import best_time
 
@@ -45,12 +43,6 @@ def interfaces(case):
     return lambda: model.loglik_and_grad(case["coupling"]), lambda: compiled(flat)
 
 
-def ask(worker, case):
-    """The results of those peers that can run a case."""
-    print(json.dumps(case, default=np.ndarray.tolist), file=worker.stdin, flush=True)
-    return {name: found for name, found in json.loads(worker.stdout.readline()).items() if found}
-
-
 def check_agreement(case, ours, peers):
     """Stop unless every peer computes the same thing. Peers add jitter, so 1e-6 is their limit."""
     for function in ours:
@@ -68,11 +60,10 @@ def check_agreement(case, ours, peers):
 
 def compare(python):
     """Yield one row for each case. Ratios are a peer's time over ours: Python, then PyMC."""
-    command, pipe = [python, Path(__file__).with_name("peers.py")], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as worker:
+    with remote.started(python, "peers.py") as ask:
         for kind, (nodes, rows) in itertools.product(KINDS, SIZES):
             case = make_case(kind, nodes, rows)
-            ours, peers = interfaces(case), ask(worker, case)
+            ours, peers = interfaces(case), ask("likelihoods", case)
             check_agreement(case, ours, peers)
             seconds = np.array([best_time(function) for function in ours])
             theirs = {name: found["seconds"] for name, found in peers.items()}

@@ -1,17 +1,15 @@
 """Time the peers' likelihoods. Runs in their own environment, and imports nothing of pgnet.
 
-It reads one case a line as JSON, and answers with one line. The order is 2, decay = rate = 1.
+The order is 2, decay = rate = 1.
 
 On an even grid the transition is computed once.
 Gradients are in the coupling alone, and statsmodels' time leaves out building its matrices.
 """
 
 import functools
-import json
-import sys
-import warnings
 
 import numpy as np
+import remote
 from scipy import linalg
 from timing import best_time
 
@@ -129,10 +127,11 @@ def measure(peer, case):
     return {"value": float(value), "gradient": gradient, "seconds": best_time(run)}
 
 
+def likelihoods(case):
+    """The results of those peers that can run a case."""
+    peers = (statsmodels, dynamax, pymc_extras, pymc_extras_convergent)
+    return {peer.__name__: found for peer in peers if (found := measure(peer, case))}
+
+
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    answers, sys.stdout = sys.stdout, sys.stderr
-    for line in sys.stdin:
-        case = {name: np.array(value) for name, value in json.loads(line).items()}
-        peers = (statsmodels, dynamax, pymc_extras, pymc_extras_convergent)
-        print(json.dumps({p.__name__: measure(p, case) for p in peers}), file=answers, flush=True)
+    remote.serve(likelihoods)

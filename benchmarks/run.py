@@ -12,21 +12,31 @@ ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1",
 }
-SECTIONS = ["likelihood", "scaling", "start-up", "tables", "calibration"]
+PICTURE = Path(__file__).parents[1] / "docs" / "search-time.png"
+# Each section's module, its function, and the options that this takes.
+SECTIONS = {
+    "likelihood": ("likelihood", "compare", "peers"),
+    "scaling": ("scaling", "compare"),
+    "start-up": ("commands", "start_up"),
+    "tables": ("commands", "real_tables", "data"),
+    "calibration": ("calibration", "compare"),
+    "exhaustive": ("search", "exhaustive", "peers"),
+    "greedy": ("search", "agreement"),
+    "large": ("search", "large"),
+    "search-time": ("search", "growth", "picture"),
+    "recovery": ("search", "recovery", "peers"),
+    "netsim": ("search", "netsim", "peers", "data"),
+}
 
 
 def rows_of(section, options):
-    if section in ("likelihood", "scaling"):
+    if section in ("likelihood", "scaling", "exhaustive"):
         os.environ.update(ONE_THREAD)  # before NumPy loads
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    if section == "likelihood":
-        return importlib.import_module(section).compare(options.peers)
-    if section == "start-up":
-        return importlib.import_module("commands").start_up()
-    if section == "tables":
-        return importlib.import_module("commands").real_tables(options.data)
-    return importlib.import_module(section).compare()
+    module, function, *wanted = SECTIONS[section]
+    arguments = [getattr(options, name) for name in wanted]
+    return getattr(importlib.import_module(module), function)(*arguments)
 
 
 def show(section, rows):
@@ -43,6 +53,7 @@ if __name__ == "__main__":
     parser.add_argument("section", nargs="?", choices=SECTIONS, help="by default, all")
     parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
     parser.add_argument("--data", type=Path, help="the folder with netsim/, tcell.csv, diary.csv")
+    parser.add_argument("--picture", type=Path, default=PICTURE, help="for search-time")
     options = parser.parse_args()
     if options.section:
         show(options.section, rows_of(options.section, options))

@@ -94,7 +94,7 @@ def search(
     fdr: Fdr = 0.1,
     seed: Annotated[int, Option(metavar="N", min=0, help="Sets the restarts and the layout.")] = 1,
 ) -> None:
-    """Look for the best graph, and write ranking.csv, edges.csv, nodes.csv and network.png."""
+    """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
     with _checked(out, fdr) as write:
         data = _read(file, time, series, nodes, ignore, transform)
         result = pgnet.GPNetwork(data, order, directed).search(

@@ -13,9 +13,9 @@ from pgnet.cli import app
 
 @pytest.fixture
 def run(tmp_path):
-    def run(frame, *options):
+    def run(frame, *options, command="fit"):
         frame.to_csv(tmp_path / "table.csv", index=False)
-        arguments = ["fit", str(tmp_path / "table.csv"), "--out", str(tmp_path / "out"), *options]
+        arguments = [command, str(tmp_path / "table.csv"), "--out", str(tmp_path / "out"), *options]
         return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
     return run
@@ -117,3 +117,27 @@ def test_names_stay_text(run, table, tmp_path):
 def test_imports_stay_light(code, heavy):
     command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
     assert not heavy & set(subprocess.check_output(command, text=True).split())
+
+
+def test_search_with_prior_knowledge(run, table, tmp_path):
+    (tmp_path / "prior.tsv").write_text(
+        "Source\tTarget\tprobability\nA\tD\trequired\nb\t=EGFR\t0.9\n"
+    )
+    (tmp_path / "never.csv").write_text("c,b\n")
+    known = ["--prior", str(tmp_path / "prior.tsv"), "--forbidden", str(tmp_path / "never.csv")]
+    done = run(table, *known, "--strategy", "exhaustive", "--score", "bic", command="search")
+    assert done.exit_code == 0
+    assert "match no node, so their pairs were left out: '=EGFR'" in done.stdout
+    assert (tmp_path / "out/unmatched.csv").read_text().split() == ["name", "'=EGFR"]
+    ranking = pd.read_csv(tmp_path / "out/ranking.csv")
+    assert len(ranking) == 16
+    assert ranking["edges"].str.contains("a -- d").all()
+    assert not ranking["edges"].str.contains("b -- c").any()
+
+    assert run(table, "--start", str(tmp_path / "out/edges.csv"), command="search").exit_code == 0
+    assert pd.read_csv(tmp_path / "out/ranking.csv")["edges"][0] == "a -- b; b -- c"
+    assert len(pd.read_csv(tmp_path / "out/unmatched.csv")) == 0
+
+    missing = run(table, "--required", str(tmp_path / "none.csv"), command="search")
+    assert missing.exit_code == 1
+    assert "Cannot read" in missing.stderr

@@ -31,7 +31,22 @@ assert all(found.converged for found in (result, gappy, small, full))
     assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/pymc.md"])
+def test_paper_notebook_at_a_reduced_size():
+    notebook = nbformat.read(ROOT / "notebooks/paper_experiment.ipynb", as_version=4)
+    (sizes,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    sizes.source = "RUNS, READINGS = 4, [10, 2000]"
+    check = """
+assert joined.min() > apart.max() > 0
+assert len(fits) == 1024 and fits["converged"].all()
+assert ranks.xs(2000, level="readings")[["loglik", "bic"]].to_numpy().tolist() == [[4, 1], [16, 1]]
+"""
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    NotebookClient(notebook).execute()
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/pymc.md", "docs/search.md", "docs/simulation.md"]
+)
 def test_code_in_the_manual(page, table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table.to_csv("table.csv", index=False)

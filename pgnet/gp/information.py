@@ -118,6 +118,8 @@ class Information:
 
     def _traces(self, families: list[_Family], crossed: bool) -> Floats:
         counts = np.concatenate([np.full(len(left), left.shape[1]) for left, _, _ in families])
+        if not len(counts):
+            return np.zeros((0, 1))
         ends = np.hstack([[left.ravel(), right.ravel()] for left, right, _ in families])
         terms = np.vstack([np.arange(len(counts)).repeat(counts), ends])
         root = np.sqrt(self._rows)[:, None, None]

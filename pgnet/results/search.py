@@ -42,10 +42,11 @@ class Search(Estimate):
         """What the command line writes, by the name of each file."""
         joint = " -> " if self.directed else " -- "
         graphs = ["; ".join(map(joint.join, edges)) for edges in self.ranking["edges"]]
-        tables = super().tables(fdr) | {"ranking.csv": self.ranking.assign(edges=graphs)}
-        if self.unmatched:
-            tables["unmatched.csv"] = pd.DataFrame({"name": self.unmatched})
-        return tables
+        ranking, names = self.ranking.assign(edges=graphs), pd.Series(self.unmatched, dtype=str)
+        return super().tables(fdr) | {
+            "ranking.csv": ranking,
+            "unmatched.csv": names.to_frame("name"),
+        }
 
     def notes(self) -> list[str]:
         """What a reader of the edges should know, one sentence each."""

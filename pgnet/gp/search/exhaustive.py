@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from pgnet.gp.search.fitter import Curvature, Fit, Fitter
 from pgnet.gp.search.scores import Graph
 
-_CHUNK = 16
+_CHUNK = 16  # graphs to a task
 
 
 def every_graph(

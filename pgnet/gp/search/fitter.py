@@ -16,7 +16,7 @@ from pgnet.gp.surface.newton import HIGH, LOW, POWER, SHIFT
 EXACT, ROUGH = 1e-6, 0.01  # of log-likelihood that a further step may still promise
 _ITERATIONS, _ROUNDS = 40, 8  # each round starts from the information at its first point
 _SKETCH = 8
-_BARRIERS = 10.0 ** np.arange(0, -6, -1)
+_BARRIERS = (1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)
 _REACH = 12.0  # in logarithms, from a parameter's centre
 # For each parameter that can peak on a plateau: its power, its shift, and the least x. They stop
 # noise and scale at about 1e-4 of a node's spread, the rate at 1e5 over the gap, and decay at 1e3.
@@ -101,56 +101,65 @@ class Fitter:
         start = self._moved(start, graph)
         if curvature is None:
             curvature = self.curvature(start, np.flatnonzero(graph))
-        listed, given = curvature
+        (listed, given), free = curvature, self._free(graph, curvature)
         for _ in range(_ROUNDS):
-            matrix, free = given.copy(), np.append(graph, self._others)[listed]
-            start = self._climb(start, Curvature(listed, matrix), free, tolerance, _ITERATIONS)
+            learned = Curvature(listed, given.copy())
+            start = self._climb(start, learned, free, tolerance, _ITERATIONS)
+            if self._definite:
+                start = self._confine(start, Curvature(listed, given.copy()), free)
             if start.converged:
                 break
             given = self.curvature(start, listed[listed < self.edges]).matrix
-        return start, Curvature(listed, given if self._definite else matrix)
+        return start, learned
 
     def sketch(self, graph: Graph, start: Fit, curvature: Curvature | None) -> Fit:
         """A few steps towards the fit, for a graph that is only on the way."""
+        if self._definite:
+            return self.fit(graph, start, curvature)[0]
         start = self._moved(start, graph)
-        listed, matrix = curvature or self.curvature(start, np.flatnonzero(graph))
-        free = np.append(graph, self._others)[listed]
+        listed, matrix = curvature = curvature or self.curvature(start, np.flatnonzero(graph))
+        free = self._free(graph, curvature)
         return self._climb(start, Curvature(listed, matrix.copy()), free, ROUGH, _SKETCH)
 
-    def _climb(
-        self, start: Fit, curvature: Curvature, free: Graph, tolerance: float, steps: int
-    ) -> Fit:
-        def run(point: tuple[Floats, float, Floats], barrier: float, tolerance: float) -> Fit:
-            problem = self._surface, self._warp, barrier
-            end = newton.climb(problem, point, *curvature, free, tolerance, steps)
-            return Fit(start.graph, *end)
+    def _free(self, graph: Graph, curvature: Curvature) -> Graph:
+        return np.concatenate([graph, self._others])[curvature.listed]
 
-        if not self._definite:
-            return run(start[1:4], 0.0, tolerance)
-        # A peak inside the set needs no barrier. Otherwise follow the barrier's path to the edge.
-        end = run(start[1:4], 0.0, tolerance)
-        coupling = self.space.values(self.theta(end.x))["coupling"]
-        if np.linalg.eigvalsh(coupling)[-1] < 1:
-            return end
-        x = 0.9 * start.x
-        for barrier in _BARRIERS.tolist():
-            end = run((x, np.nan, x), barrier, max(0.05 * barrier, tolerance))
-            x = end.x
-        return self._at(start.graph, x)._replace(converged=end.converged)
+    def _climb(
+        self,
+        start: Fit,
+        curvature: Curvature,
+        free: Graph,
+        tolerance: float,
+        steps: int,
+        barrier: float = 0.0,
+    ) -> Fit:
+        problem = self._surface, self._warp, barrier
+        end = newton.climb(problem, start[1:4], *curvature, free, tolerance, steps)
+        return Fit(start.graph, *end)
+
+    def _confine(self, fit: Fit, curvature: Curvature, free: Graph) -> Fit:
+        """The fit within the paper's set. From a peak outside it, follow a barrier's path."""
+        largest = np.linalg.eigvalsh(self.space.values(self.theta(fit.x))["coupling"])[-1]
+        if largest < 1:
+            return fit
+        fit = fit._replace(x=0.9 * fit.x / largest)
+        for barrier in _BARRIERS:
+            unknown, tolerance = fit._replace(loglik=np.nan), max(0.05 * barrier, EXACT)
+            fit = self._climb(unknown, curvature, free, tolerance, _ITERATIONS, barrier)
+        return self._at(fit.graph, fit.x)._replace(converged=fit.converged)
 
     def _moved(self, start: Fit, graph: Graph) -> Fit:
         """The start without the edges that `graph` lacks, and weaker if they kept it stable."""
-        if not (start.graph & ~graph).any():
+        if not (start.graph > graph).any():
             return Fit(graph, start.x, start.loglik, start.gradient, False)
         for factor in (1.0, 0.9, 0.7, 0.4, 0.0):
             x = start.x.copy()
             x[: self.edges] *= factor * graph
-            moved = self._at(graph, x, _BARRIERS[-1] if self._definite else 0.0)
-            if np.isfinite(moved.loglik):
+            if np.isfinite((moved := self._at(graph, x)).loglik):
                 break
-        return self._at(graph, x) if self._definite else moved
+        return moved
 
-    def _at(self, graph: Graph, x: Floats, barrier: float = 0.0) -> Fit:
-        nothing = np.zeros(0, np.int64), np.zeros((0, 0)), np.zeros(0, bool)
-        problem = self._surface, self._warp, barrier
-        return Fit(graph, *newton.climb(problem, (x, np.nan, x), *nothing, 0.0, 0))
+    def _at(self, graph: Graph, x: Floats) -> Fit:
+        """The log-likelihood and its gradient at x."""
+        nothing = Curvature(np.zeros(0, np.int64), np.zeros((0, 0)))
+        return self._climb(Fit(graph, x, np.nan, x, False), nothing, np.zeros(0, bool), 0.0, 0)

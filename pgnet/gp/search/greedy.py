@@ -67,6 +67,7 @@ class _Climb:
 
     def __init__(self, fitter: Fitter, charge: Charge, optima: Mapping[bytes, Fit]) -> None:
         self._fitter, self._charge, self._optima = fitter, charge, optima
+        self._failed = np.zeros(fitter.edges, bool)
         self._tried: dict[bytes, Fit] = {}
         self._exact: dict[bytes, Fit] = {}
 
@@ -80,7 +81,7 @@ class _Climb:
                     fit = self._fitter.fit(fit.graph, fit, None, ROUGH)[0]
                 if fit.loglik < known.loglik + _BETTER:
                     return known, list(self._exact.values())
-            outlook = Outlook(self._fitter, fit, self._charge)
+            outlook = Outlook(self._fitter, fit, self._charge, self._failed)
             better = self._stride(fit, outlook)
             if better is None:
                 rough, fit = fit, self._finish(fit, outlook.curvature(fit.graph))
@@ -122,5 +123,8 @@ class _Climb:
             if self._score(trial) > self._score(fit) - _ROUGH_ERROR:
                 trial = self._finish(trial, curvature)
                 if self._score(trial) > self._score(fit) + _BETTER:
+                    self._failed &= graph == fit.graph
                     return trial
+            if (graph != fit.graph).sum() == 1:
+                self._failed |= graph != fit.graph
         return None

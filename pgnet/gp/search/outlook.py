@@ -9,6 +9,9 @@ from pgnet.gp.search.fitter import Curvature, Fit, Fitter
 from pgnet.gp.search.scores import Charge, Graph
 
 _SHORTLIST = 50  # absent edges that are screened jointly, besides two for each node
+# Added precisions. Without them the model would follow bent ridges in straight lines, and promise
+# gains that no fit can reach.
+_NODE_RIDGE, _EDGE_RIDGE = 10.0, 1.0
 
 
 class Outlook:
@@ -17,11 +20,16 @@ class Outlook:
     Every absent edge gets a score test. The most promising are then modelled together with the
     present ones, in a matrix that the sweep operator keeps solved for the current graph.
 
+    Args:
+        failed: (pairs,) the edges whose toggle was fitted at an earlier graph, and did not pay.
+            They are left out of the path, and come last among the hopeful.
+
     Attributes:
         changes: (pairs,) the change in log-likelihood from inserting or deleting each edge.
     """
 
-    def __init__(self, fitter: Fitter, fit: Fit, charge: Charge) -> None:
+    def __init__(self, fitter: Fitter, fit: Fit, charge: Charge, failed: Graph) -> None:
+        self._failed = failed
         self._fit, self._charge, self._count = fit, charge, fitter.edges
         information, slopes = fitter.information(fit), fit.gradient[: fitter.edges]
         self.changes = 0.5 * slopes**2 / (information.of_each_edge() + 1e-9)
@@ -32,11 +40,11 @@ class Outlook:
 
         count, slope = len(edges), fit.gradient[listed]
         others = np.flatnonzero((listed >= fitter.edges) & ~fitter.at_bounds(fit)[listed])
-        factor = factorise(matrix[np.ix_(others, others)] + 1e-2 * np.eye(len(others)))[0]
+        factor = factorise(matrix[np.ix_(others, others)] + _NODE_RIDGE * np.eye(len(others)))[0]
         right = np.column_stack([matrix[others, :count], slope[others]])
         cross = linalg.solve_triangular(factor, right, lower=True)
         table = np.column_stack([matrix[:count, :count], slope[:count]]) - cross[:, :-1].T @ cross
-        table[:, :count] += 1e-3 * np.eye(count)
+        table[:, :count] += _EDGE_RIDGE * np.eye(count)
         table[:, -1] += table[:, :count] @ fit.x[edges]
         for place in np.flatnonzero(fit.graph[edges]).tolist():
             _sweep(table, place)
@@ -56,6 +64,7 @@ class Outlook:
         table, graph, path = self._table.copy(), self._fit.graph, []
         for _ in range(2 * len(table)):
             gains = _changes(table) - self._charge.of_toggles(graph)[self._edges]
+            gains[self._failed[self._edges]] = -np.inf
             place = int(np.argmax(gains))
             if not gains[place] > 1e-9:
                 break
@@ -66,7 +75,7 @@ class Outlook:
     def hopeful(self) -> Ints:
         """The edges whose toggle would raise the score if the model erred twofold, best first."""
         costs = self._charge.of_toggles(self._fit.graph)
-        order = np.argsort(costs - self.changes, kind="stable")
+        order = np.lexsort((costs - self.changes, self._failed))
         best_case = 1.0 + self.changes * np.where(self.changes > 0, 2.0, 0.5)
         return order[(best_case > costs)[order]]
 

@@ -13,7 +13,7 @@ from pgnet.gp.search.fitter import Fit, Fitter
 from pgnet.gp.search.greedy import greedy
 from pgnet.gp.search.outlook import Outlook
 from pgnet.gp.search.request import Options, Request
-from pgnet.gp.search.scores import Charge, Graph
+from pgnet.gp.search.scores import Charge, Counts, Graph
 from pgnet.gp.settings import Settings, decide
 from pgnet.progress import Progress
 from pgnet.results.search import Search
@@ -25,9 +25,11 @@ def search(request: Request, progress: Progress) -> Search:
     """Search a model whose nodes all vary."""
     progress.stage("Looking for offsets and a shared response", None)
     settings, options = decide(request.settings), request.options
-    fitter = Fitter(settings.objective(prior=False), options.definite)
-    rows, others = int(settings.data.seen.any(axis=1).sum()), fitter.space.size - fitter.edges
-    charge = Charge(options.score, request.belief, rows, others)
+    objective, seen = settings.objective(prior=False), settings.data.seen
+    fitter = Fitter(objective, options.definite)
+    others = fitter.space.size - fitter.edges
+    counts = Counts(int(seen.any(axis=1).sum()), objective.weight * int(seen.sum()), others)
+    charge = Charge(options.score, request.belief, counts)
 
     exhaustive = options.strategy == "exhaustive"
     graphs = 2 ** int((~charge.required).sum()) if exhaustive else 10 * len(settings.pairs)
@@ -57,11 +59,14 @@ def search(request: Request, progress: Progress) -> Search:
 
     changes = np.full(fitter.edges, -np.inf)
     if not exhaustive:  # the screen stands in for neighbours without a fit, and none is better
-        changes = np.minimum(Outlook(fitter, best, charge).changes, charge.of_toggles(best.graph))
+        changes = np.minimum(
+            Outlook(fitter, best, charge, charge.required).changes, charge.of_toggles(best.graph)
+        )
     if options.score == "loglik":  # unpenalised, every edge would look likely
-        charge = Charge("ebic", request.belief, rows, others)
+        charge = Charge("ebic", request.belief, counts)
     neighbours = best.loglik - charge(best.graph) + changes - charge.of_toggles(best.graph)
-    odds = _log_odds(masks, logliks - charge(masks), best.graph, neighbours)
+    scores, cooling = logliks - charge(masks), 1 / charge.inflation
+    odds = _log_odds(masks, cooling * scores, best.graph, cooling * neighbours)
     return _report(settings, options, fitter, best, odds, ranking)
 
 

@@ -1,6 +1,7 @@
 """What a graph is charged, in log-likelihood. A graph is a mask over the candidate pairs."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,14 @@ type Graph = NDArray[np.bool_]
 SCORES = ("ebic", "bic", "loglik")
 
 
+class Counts(NamedTuple):
+    """The sizes that a charge depends on."""
+
+    rows: int
+    readings: float  # in all cells, less those that a shared response used up
+    others: int  # the estimated numbers besides the edges' weights
+
+
 class Charge:
     """A score is the log-likelihood minus this.
 
@@ -23,18 +32,23 @@ class Charge:
 
     Args:
         belief: (pairs,) 1 where required, NaN where nothing is known.
-        others: The estimated numbers besides the edges' weights.
+
+    Attributes:
+        inflation: The extended BIC's factor on what it charges for edges. In a short table a false
+            edge gains that much more than theory says, as both its nodes' parameters adapt to it.
     """
 
-    def __init__(self, score: str, belief: Floats, rows: int, others: int) -> None:
-        each = 0.0 if score == "loglik" else 0.5 * math.log(rows)
+    def __init__(self, score: str, belief: Floats, counts: Counts) -> None:
+        each = 0.0 if score == "loglik" else 0.5 * math.log(counts.rows)
+        self.inflation = 1 + 2 * counts.others / counts.readings if score == "ebic" else 1.0
         self.required, self.unlisted = belief == 1, np.isnan(belief)
-        self._base = each * others
-        self._own = each - special.logit(np.where(self.required | self.unlisted, 0.5, belief))
+        self._base = each * counts.others
+        odds = special.logit(np.where(self.required | self.unlisted, 0.5, belief))
+        self._own = self.inflation * each - odds
         count = int(self.unlisted.sum())
         sizes = np.minimum(np.arange(count + 2), count // 2)
         graphs = -math.log(count + 1) - special.betaln(sizes + 1, count - sizes + 1)
-        self._by_size = graphs * (score == "ebic")
+        self._by_size = self.inflation * graphs * (score == "ebic")
 
     def __call__(self, graphs: Graph) -> Floats:
         """The charge for one graph (pairs,), or for each of several."""
