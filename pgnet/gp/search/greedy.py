@@ -10,6 +10,7 @@ from pgnet.gp.search.outlook import Outlook, toggled
 from pgnet.gp.search.scores import Charge, Graph
 
 _TRIES = 8  # single insertions and deletions that are fitted before a graph counts as an optimum
+_SHAKE = 10  # the most edges that a restart deletes on average, and the most that it inserts
 _BETTER = 1e-4  # a rise in score that is more than a fit's own error
 _ROUGH_ERROR = 1.0  # how far a rough fit's log-likelihood may fall short
 
@@ -50,8 +51,9 @@ def greedy(
     ends = run((graph | required, origin) for graph in [required, *starts] for origin in origins)
 
     rng, leader = np.random.default_rng(seed), best()
-    fresh = min(0.5, 0.5 * fitter.space.nodes / max(fitter.edges, 1))
-    chances = np.where(leader.graph, 0.6, fresh)
+    fresh = min(0.5 * fitter.space.nodes, _SHAKE) / max(fitter.edges, 1)
+    lost = min(0.4, _SHAKE / max(leader.graph.sum(), 1))
+    chances = np.where(leader.graph, 1 - lost, min(fresh, 0.5))
     shaken = [required | (rng.random(fitter.edges) < chances) for _ in range(restarts)]
     run((graph, leader) for graph in shaken)
 
