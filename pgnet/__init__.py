@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from pgnet.gp.distribution import CoupledMatern
     from pgnet.gp.model import GPNetwork
     from pgnet.gp.process import Process
+    from pgnet.gp.sampling.future import compare
     from pgnet.results.estimate import Estimate
+    from pgnet.results.posterior import Posterior
+    from pgnet.results.saving import load
     from pgnet.results.search import Search
 
 __all__ = [
@@ -21,8 +24,11 @@ __all__ = [
     "FitWarning",
     "GPNetwork",
     "InputError",
+    "Posterior",
     "Process",
     "Search",
+    "compare",
+    "load",
     "read",
 ]
 
@@ -34,6 +40,9 @@ _HOMES = {
     "GPNetwork": "pgnet.gp.model",
     "Process": "pgnet.gp.process",
     "Search": "pgnet.results.search",
+    "Posterior": "pgnet.results.posterior",
+    "compare": "pgnet.gp.sampling.future",
+    "load": "pgnet.results.saving",
     "read": "pgnet.data.reader",
 }
 

@@ -31,7 +31,14 @@ Nodes = Annotated[str | None, Option(metavar="A,B", help="Use only these columns
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")]
 Directed = Annotated[bool, Option("--directed", help="Give edges a direction.")]
 Transform = Annotated[Literal["sqrt", "log"] | None, Option(help="Transform the readings first.")]
-Order = Annotated[int, Option(metavar="N", help="Smoothness of the paths, from 1 to 4.")]
+Order = Annotated[int | None, Option(metavar="N", help="Smoothness, 1 to 4. By default, chosen.")]
+Prior = Annotated[
+    Path | None, Option(metavar="FILE", help="Believed pairs: source, target, probability.")
+]
+Required = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must be edges.")]
+Forbidden = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must not be edges.")]
+Workers = Annotated[int, Option(metavar="N", help="Threads; -1 for all cores.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="For the random numbers.")]
 Fdr = Annotated[
     float, Option(metavar="SHARE", help="The share of selected edges that may be false.")
 ]
@@ -52,16 +59,36 @@ def fit(
     ignore: Ignore = None,
     directed: Directed = False,
     transform: Transform = None,
-    order: Order = 2,
+    order: Order = None,
     fdr: Fdr = 0.1,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Sets the picture's layout.")] = 0,
+    seed: Seed = 1,
+    method: Annotated[
+        Literal["auto", "exact", "laplace"], Option(help="The likelihood that is sampled.")
+    ] = "auto",
+    draws: Annotated[int, Option(metavar="N", help="The least for each of four chains.")] = 250,
+    prior: Prior = None,
+    required: Required = None,
+    forbidden: Forbidden = None,
+    workers: Workers = -1,
 ) -> None:
-    """Fit one fixed network, and write edges.csv, nodes.csv and network.png."""
+    """Give each edge its probability, and write edges.csv, nodes.csv and network.png."""
     with _checked(out, fdr) as write:
         data = _read(file, time, series, nodes, ignore, transform)
-        result = pgnet.GPNetwork(data, order, directed).fit(progress=True)
+        model, result = pgnet.GPNetwork(data, order, directed), None
+        if directed and method == "auto" and not (prior or required or forbidden):
+            result = model.fit(progress=True)  # chains are slow to turn an arrow round
+        result = result or model.sample(
+            draws,
+            seed,
+            method=method,
+            prior=prior,
+            required=required,
+            forbidden=forbidden,
+            workers=workers,
+            progress=True,
+        )
         written = write(result, seed)
-    _show(data, result, fdr, "Probabilities are from a Laplace approximation.", written)
+    _show(data, result, fdr, written)
 
 
 @app.command()
@@ -74,25 +101,23 @@ def search(
     ignore: Ignore = None,
     directed: Directed = False,
     transform: Transform = None,
-    order: Order = 2,
+    order: Order = None,
     strategy: Annotated[
         Literal["greedy", "exhaustive"], Option(help="Exhaustive suits up to six nodes.")
     ] = "greedy",
     score: Annotated[
         Literal["ebic", "bic", "loglik"], Option(help="What ranks the graphs.")
     ] = "ebic",
-    prior: Annotated[
-        Path | None, Option(metavar="FILE", help="Believed pairs: source, target, probability.")
-    ] = None,
-    required: Annotated[Path | None, Option(metavar="FILE", help="Pairs that must be.")] = None,
-    forbidden: Annotated[Path | None, Option(metavar="FILE", help="Pairs that must not.")] = None,
+    prior: Prior = None,
+    required: Required = None,
+    forbidden: Forbidden = None,
     start: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A graph to start from; may be repeated.")
     ] = None,
     restarts: Annotated[int, Option(metavar="N", min=0, help="Random restarts.")] = 4,
-    workers: Annotated[int, Option(metavar="N", help="Threads; -1 for all cores.")] = -1,
+    workers: Workers = -1,
     fdr: Fdr = 0.1,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Sets the restarts and the layout.")] = 1,
+    seed: Seed = 1,
 ) -> None:
     """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
     with _checked(out, fdr) as write:
@@ -110,7 +135,7 @@ def search(
             progress=True,
         )
         written = write(result, seed)
-    _show(data, result, fdr, result.summary(), written)
+    _show(data, result, fdr, written)
 
 
 @contextlib.contextmanager
@@ -136,12 +161,11 @@ def _read(
     return data.transform(transform) if transform else data
 
 
-def _show(
-    data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, method: str, written: list[Path]
-) -> None:
+def _show(data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:
     table = result.edges(fdr)
     typer.echo(
-        f"{len(data.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series."
+        f"{len(data.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series. "
+        f"Order {result.order}."
     )
     typer.echo(
         f"{table['selected'].sum()} of {len(table):,} possible edges selected at fdr={fdr:g}."
@@ -151,7 +175,7 @@ def _show(
     )
     shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
     typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
-    typer.echo("\n".join([method, *result.notes()]))
+    typer.echo("\n".join([result.summary(), *result.notes()]))
     typer.echo(f"Wrote {', '.join(map(str, written))}")
     if not result.converged:
         _fail("The fit has not converged, so do not rely on these edges.", _NOT_CONVERGED)

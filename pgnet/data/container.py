@@ -1,7 +1,7 @@
 """The validated table that every model takes."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,25 @@ class Data:
     def seen(self) -> NDArray[np.bool_]:
         """(N, P) which cells have a reading."""
         return ~np.isnan(self.values)
+
+    def to_labels(self, times: NDArray[np.float64]) -> Any:
+        """Times as the table gave them: dates, or else numbers."""
+        if self.origin is None:
+            return times
+        return (self.origin + pd.to_timedelta(times, self.time_unit)).round("us").as_unit("us")
+
+    def to_numbers(self, times: Any) -> NDArray[np.float64]:
+        """Numbers as they are, and dates or durations in `time_unit`."""
+        given = pd.Index(times if pd.api.types.is_list_like(times) else [times])
+        try:
+            if given.dtype.kind not in "iuf":
+                spans = given if self.origin is None else pd.to_datetime(given) - self.origin
+                given = pd.to_timedelta(spans) / pd.Timedelta(1, self.time_unit)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"These are not times like the table's: {error}") from error
+        if not len(given) or not np.isfinite(given).all():
+            raise InputError("`times` must hold at least one time, and no missing one.")
+        return given.to_numpy(float)
 
     def keep_nodes(self, keep: NDArray[np.bool_]) -> Self:
         """The same rows, with only the nodes marked in `keep` (P,)."""

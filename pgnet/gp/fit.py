@@ -12,32 +12,39 @@ from threadpoolctl import ThreadpoolController
 
 from pgnet.errors import InputError
 from pgnet.gp import probability
+from pgnet.gp.choices import decide
+from pgnet.gp.fitted import Fitted
 from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.likelihood import compiled
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import Optimum, descend, factorise, finish, refine, threads_for
-from pgnet.gp.process import Process
-from pgnet.gp.settings import Settings, decide
+from pgnet.gp.settings import Settings
 from pgnet.progress import Progress
 from pgnet.results.estimate import Estimate
 
 # Standard errors take one gradient for each estimated number, and the square of them in memory.
 MAX_EDGES = 5000
+CHOOSING = "Choosing the order, and what to take out"
 NO_DENSITY = "These fixed parameters give the data no density: is `noise` zero?"
 
 
-def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> Estimate:
-    """Fit a model whose nodes all vary."""
+def refuse_too_many_edges(settings: Settings) -> None:
+    """Raise if the curvature in all candidate edges would be too large."""
     if len(settings.pairs) > MAX_EDGES:
         raise InputError(
             f"A fit takes at most {MAX_EDGES:,} candidate edges, and this has "
             f"{len(settings.pairs):,}: choose fewer `nodes`, or give `edges`."
         )
+
+
+def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> Estimate:
+    """Fit a model whose nodes all vary."""
+    refuse_too_many_edges(settings)
     with working(show) as progress:
-        progress.stage("Looking for offsets and a shared response", None)
+        progress.stage(CHOOSING, None)
         settings = decide(settings)
         objective = settings.objective(prior=True)
-        z = _best_start(objective, iterations, progress)
+        z = best_start(objective, iterations, progress)
         optimum = finish(objective, z, iterations, progress)
         odds = probability.log_odds(objective, optimum, progress)
         if method == "ml":
@@ -52,7 +59,7 @@ def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> 
 def working(show: bool | None) -> Iterator[Progress]:
     """A progress bar, the compiled filters, and no BLAS threads in the way of pgnet's own."""
     with Progress(show) as progress:
-        progress.stage("Compiling (once, about a minute)", None)
+        progress.stage("Compiling (once, a minute or two)", None)
         compiled()
         with _thread_pools().limit(limits=1):
             yield progress
@@ -63,7 +70,7 @@ _thread_pools = functools.cache(
 )  # finding them takes longer than a small search
 
 
-def _best_start(objective: Objective, iterations: int, progress: Progress) -> Floats:
+def best_start(objective: Objective, iterations: int, progress: Progress) -> Floats:
     """The posterior mode."""
     starts = objective.space.starts()
     if not np.isfinite(objective(starts[0])[0]):
@@ -87,20 +94,23 @@ def _report(
         "strength_se": np.sqrt(spread.diagonal()),
         "log_odds": odds,
     }
-    fields = describe(settings, values, errors, pairs)
+    fields = describe(
+        Fitted.at(settings, space, objective.theta(z)[None, None]), values, errors, pairs
+    )
     return Estimate(method, objective.loglik(z), problem, **fields)
 
 
 def describe(
-    settings: Settings,
+    fitted: Fitted,
     values: Mapping[str, Floats],
     errors: Mapping[str, Floats],
     pairs: Mapping[str, Floats],
 ) -> dict[str, Any]:
     """The fields of an `Estimate` that hold the parameters, and `pairs`, the edges' columns."""
+    settings = fitted.settings
     nodes, columns = settings.data.nodes, {}
     for name in ("rate", "decay", "mean", "scale", "noise"):
-        if name != "mean" or not (settings.shared_response or settings.offsets):
+        if name != "mean" or settings.baseline.rest is settings.data:
             columns[name] = values[name]
             columns |= {f"{name}_se": errors[name]} if errors else {}
     table = np.column_stack([column * np.ones(len(nodes)) for column in columns.values()])
@@ -108,14 +118,13 @@ def describe(
     index = pd.MultiIndex(
         [names, names], settings.pairs.T, names=["source", "target"], verify_integrity=False
     )
-    parts = {name: values[name] for name in values.keys() - {"offset", "row_noise"}}
     return {
         "directed": settings.directed,
         "time_unit": settings.data.time_unit,
         "parameters": pd.DataFrame(table, names, list(columns)),
         "shocks": pd.DataFrame(values["shocks"], names, names) if "shocks" in values else None,
         "adjustments": settings.adjustments,
-        "process": Process(order=settings.order, nodes=nodes, **parts),
+        "_fitted": fitted,
         "_pairs": pd.DataFrame(pairs, index),
     }
 

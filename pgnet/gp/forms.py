@@ -1,5 +1,6 @@
 """The ways to specify a parameter: fixed, estimated in some form, or with the user's prior."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -61,3 +62,12 @@ def check_form(name: str, given: Any, nodes: int) -> Form:
 def fixed_value(name: str, values: Any) -> Any:
     """A fixed parameter as the filters take it. Equal rates as one keep the modal filter open."""
     return values[:1] if name == "rate" and (values == values[0]).all() else values
+
+
+def check_counts(workers: Any, **counts: tuple[Any, int]) -> None:
+    """Raise unless joblib takes `workers`, and each count, given with its least value, is one."""
+    for name, (value, least) in counts.items():
+        if not isinstance(value, Integral) or int(value) < least:
+            raise InputError(f"`{name}` must be a whole number from {least} up, not {value!r}.")
+    if not isinstance(workers, Integral) or workers == 0:
+        raise InputError(f"`workers` must be 1 or more, or -1 for all, not {workers!r}.")

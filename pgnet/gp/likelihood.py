@@ -45,6 +45,22 @@ class Likelihood:
         """The log-likelihood and its gradient in every parameter."""
         return self._run(parameters, GRADIENT)
 
+    def value_at(self, values: Mapping[str, Floats]) -> float:
+        """The log-likelihood of parameters that are given by name."""
+        return self.value(for_all_series(values))
+
+    def pull(self, parameters: Parameters, table: Floats) -> Floats:
+        """Sigma^-1 (table - mean) (N, P), 0 where missing, for readings in the data's cells."""
+        cells = np.zeros(table.shape)
+        evaluate(self.layout, table, parameters, self.order, self.directed, GRADIENT, cells)
+        return -cells
+
+    def on(self, data: Data) -> "Likelihood":
+        """The same, with other readings in the same cells."""
+        other = copy.copy(self)
+        other.data = data
+        return other
+
     def innovations(self, parameters: Parameters) -> tuple[Floats, Floats]:
         """Standardised one-step errors (N, P), 0 where missing, and each row's term (N,)."""
         cells = np.zeros((len(self.data.times), len(self.data.nodes) + 1))
@@ -69,7 +85,6 @@ class Likelihood:
 
     def coloured(self, parameters: Parameters) -> "Likelihood":
         """The same for a draw from the model, made from these standard normal readings."""
-        other, drawn = copy.copy(self), self.data.values.copy()
+        drawn = self.data.values.copy()
         self._run(parameters, COLOUR, drawn)
-        other.data = replace(self.data, values=drawn)
-        return other
+        return self.on(replace(self.data, values=drawn))

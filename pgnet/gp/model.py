@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import secrets
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,16 +15,19 @@ from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
 from pgnet.gp import screen
-from pgnet.gp.fit import fit, working
-from pgnet.gp.forms import Form, check_form, fixed_value, is_fixed, is_word
+from pgnet.gp.choices import decide
+from pgnet.gp.fit import CHOOSING, fit, working
+from pgnet.gp.forms import Form, check_counts, check_form, fixed_value, is_fixed, is_prior, is_word
 from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.kalman.likelihood import Parameters
 from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.likelihood import Likelihood, check_order, for_all_series
 from pgnet.gp.process import Process
+from pgnet.gp.sampling import plan
 from pgnet.gp.search.request import Options, prepare
-from pgnet.gp.settings import Settings, decide
+from pgnet.gp.settings import Settings
 from pgnet.results.estimate import Estimate
+from pgnet.results.posterior import Posterior
 from pgnet.results.search import Search
 
 if TYPE_CHECKING:
@@ -46,22 +50,24 @@ class GPNetwork:
 
     Args:
         data: From `pgnet.read`.
-        order: 1 to 4. Higher orders give smoother paths.
+        order: 1 to 4. Higher orders give smoother paths. None lets the data choose from 1 to 3,
+            or means 2 if `rate`, `decay` or `scale` has a value or a prior.
         directed: Whether an edge acts in one direction only.
         edges: The (source, target) pairs that may be coupled. By default, all.
         offsets: Whether each series has its own random level.
         shared_response: Whether a course that all series share is taken out.
+        drift: How many straight pieces of slow drift are taken out of each series and node.
         shocks: Whether the driving noise may be correlated between nodes.
         normalised: Whether each row was shifted, so that only differences within it count.
 
-    The last four keep other causes from being taken for edges. None turns `shocks` on when
+    The last five keep other causes from being taken for edges. None turns `shocks` on when
     directed and leaves the others to the data, unless all five parameters are fixed.
     """
 
     def __init__(
         self,
         data: Source,
-        order: int = 2,
+        order: int | None = None,
         directed: bool = False,
         edges: Edges = None,
         rate: Form = None,
@@ -72,11 +78,14 @@ class GPNetwork:
         *,
         offsets: bool | None = None,
         shared_response: bool | None = None,
+        drift: int | None = None,
         shocks: bool | None = None,
         normalised: bool | None = None,
     ) -> None:
         self.data = data = as_data(data)
-        self.order, self.directed = check_order(order), bool(directed)
+        self.order, self.directed = check_order(2 if order is None else order), bool(directed)
+        check_counts(1, drift=(drift or 0, 0))
+        self._has_edges = edges is not None
         if data.input_names:
             raise InputError("GPNetwork does not model inputs: list those columns under `ignore`.")
         if (offsets or shared_response) and len(data.series_names) == 1:
@@ -86,6 +95,7 @@ class GPNetwork:
         if is_word(decay, "rate") and is_fixed(forms["rate"]):
             forms["decay"] = forms["rate"]
         pairs = _pairs(edges, data.nodes, self.directed)
+        stated = {name for name, form in forms.items() if is_fixed(form) or is_prior(form)}
         self._settings = Settings(
             data,
             self.order,
@@ -96,6 +106,8 @@ class GPNetwork:
             shared_response,
             shocks,
             normalised,
+            drift=None if drift is None and stated <= {"noise"} else int(drift or 0),
+            open_order=order is None and stated <= {"noise", "mean"},
         )
         self._unusable = screen.unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])
@@ -117,7 +129,9 @@ class GPNetwork:
         In their symbols, `rate` is lambda, `scale` is sigma / sqrt(P), `noise` is sigma_epsilon,
         and the coupling is -W.
         """
-        plain: dict[str, Any] = {"offsets": False, "shared_response": False, "normalised": False}
+        plain: dict[str, Any] = dict.fromkeys(
+            ("offsets", "shared_response", "drift", "normalised"), False
+        )
         return cls(data, order, False, edges, rate, "rate", 0.0, scale, noise, **plain)
 
     def loglik(self, coupling: ArrayLike) -> float:
@@ -196,9 +210,49 @@ class GPNetwork:
             from pgnet.gp.search.run import search  # importing it compiles the filters
 
             result = replace(search(request, bar), unmatched=tuple(known.unmatched))
-        if result.unmatched:
-            warnings.warn(result.notes()[0], FitWarning, stacklevel=2)
         return self._finished(result)
+
+    def sample(
+        self,
+        draws: int = 1000,
+        seed: int | None = 1,
+        *,
+        chains: int = 4,
+        method: str = "auto",
+        prior: PairSource | None = None,
+        required: PairSource | None = None,
+        forbidden: PairSource | None = None,
+        workers: int = -1,
+        progress: bool | None = None,
+    ) -> Posterior:
+        """Draw the parameters by NUTS if `edges` were given, and otherwise the graph with them.
+
+        Chains that have not mixed are run on, and thinned to `draws` each.
+
+        Args:
+            method: For graphs, "exact", "laplace" for a Gaussian in place of the likelihood, or
+                "auto" to go by the size of the table.
+
+        The other arguments are those of `search`.
+
+        Warns:
+            FitWarning: As `search` does. Not to converge here means not to mix.
+        """
+        seed = secrets.randbits(32) if seed is None else seed
+        check_counts(workers, draws=(draws, 10), chains=(chains, 2), seed=(seed, 0))
+        known = Knowledge(self.data.nodes, self.directed, prior, required, forbidden)
+        if self._has_edges and any(pairs is not None for pairs in (prior, required, forbidden)):
+            raise InputError("`edges` fixes the graph, so prior knowledge of it has no use.")
+        settings, belief = known.apply(self._screened())
+        wish = plan.Plan(method, draws, chains, seed, workers, None if self._has_edges else belief)
+        plan.check(wish, settings)
+        with working(progress) as bar:
+            from pgnet.gp.sampling.run import sample  # importing it compiles the filters
+
+            bar.stage(CHOOSING, None)
+            settings = decide(settings)
+            result = sample(settings, plan.settle(wish, settings), bar)
+        return self._finished(replace(result, unmatched=tuple(known.unmatched)))
 
     def process(self, coupling: ArrayLike) -> Process:
         """The system with this coupling, to simulate from. Every other parameter must be fixed.
@@ -217,6 +271,8 @@ class GPNetwork:
         return build(decide(self._screened()).objective(prior=True))
 
     def _finished[R: Estimate](self, result: R) -> R:
+        if result.unmatched:
+            warnings.warn(result.notes()[0], FitWarning, stacklevel=3)
         if not result.converged:
             warnings.warn(f"The fit has not converged: {result.problem}.", FitWarning, stacklevel=3)
         return result.among(self.data.nodes, self._unusable)

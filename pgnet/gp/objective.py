@@ -7,7 +7,7 @@ import numpy as np
 
 from pgnet.gp.forms import is_prior
 from pgnet.gp.kalman.jit import Floats
-from pgnet.gp.likelihood import Likelihood, for_all_series
+from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.space import Space
 
 
@@ -54,13 +54,17 @@ class Objective:
         parts = self.space.split(z)
         return parts | {name: prior(parts[name])[0] for name, prior in self.own_priors.items()}
 
+    def theta(self, z: Floats) -> Floats:
+        """The chart's coordinates at z."""
+        return self.space.theta(self._parts(z))
+
     def values(self, z: Floats) -> dict[str, Floats]:
         """The parameters at z."""
-        return self.space.values(self.space.theta(self._parts(z)))
+        return self.space.values(self.theta(z))
 
     def loglik(self, z: Floats) -> float:
         """The log-likelihood at z, in the data's units."""
-        return self.weight * self.likelihood.value(for_all_series(self.values(z)))
+        return self.weight * self.likelihood.value_at(self.values(z))
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         """The value and the gradient; an infinite value where the system is unstable."""

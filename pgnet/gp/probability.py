@@ -7,6 +7,8 @@ The next is taken at a fit of those edges alone. The strengths stand first in z,
 space's width.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
@@ -25,33 +27,44 @@ _LIKELY_WIDTH = 0.4  # the prior standard deviation of a likely edge's strength
 _ANCHOR_A_ROW = 0.03
 
 
+class Gaussian(NamedTuple):
+    """The posterior around z, without any prior on the strengths."""
+
+    z: Floats
+    precision: Floats  # (edges, edges) with the other coordinates integrated out
+    slope: Floats  # (edges,) the same, of minus the log-likelihood
+    drag: Floats  # (others, edges) how the others' means fall as the strengths rise
+    spread: Floats  # (others, others) the Cholesky factor of their precision
+
+    def in_strengths(self, width: float) -> tuple[Floats, Floats]:
+        """The log-likelihood's curvature, and its slope where all strengths are 0."""
+        shift = self.precision @ self.z[: len(self.slope)] - self.slope
+        return self.precision / width**2, shift / width
+
+
 def log_odds(objective: Objective, mode: Optimum, progress: Progress) -> Floats:
     """Posterior log odds (edges,) that each strength is not 0, starting from the MAP estimate."""
     if not len(objective.space.pairs):
         return np.zeros(0)
+    gaussian = approximate(objective, mode, np.zeros(len(objective.space.pairs), bool), progress)
+    return sparse_prior.log_odds(*gaussian.in_strengths(objective.space.width))
+
+
+def approximate(
+    objective: Objective, mode: Optimum, required: np.ndarray, progress: Progress
+) -> Gaussian:
+    """The Gaussian at a fit of the likely edges and the `required` ones."""
     flat = objective.with_edge_prior(0.0)
     curvature = mode.hessian - np.diag(objective.precision - flat.precision)
-    first = _odds(flat, mode.z, *_expand(flat, mode.z, curvature), progress)
-    return _odds_around(np.flatnonzero(first > 0), flat, mode, progress)
-
-
-def _odds(
-    flat: Objective, z: Floats, precision: Floats, slope: Floats, progress: Progress
-) -> Floats:
-    """Log odds, from the curvature and the slope in the strengths at z."""
     progress.stage("Edge probabilities", None)
-    width = flat.space.width
-    return sparse_prior.log_odds(
-        precision / width**2, (precision @ z[: len(slope)] - slope) / width
-    )
+    first = sparse_prior.log_odds(*_expand(flat, mode.z, curvature).in_strengths(flat.space.width))
+    likely = np.flatnonzero((first > 0) | required)
 
-
-def _odds_around(likely: Ints, flat: Objective, mode: Optimum, progress: Progress) -> Floats:
-    """Log odds, from the expansion at a fit of the `likely` edges."""
     sparse = flat.with_edge_prior((flat.space.width / _LIKELY_WIDTH) ** 2)
     z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
     curvature = expected_curvature(flat, z, progress)
-    precision, slope = _expand(flat, z, curvature)
+    gaussian = _expand(flat, z, curvature)
+    precision, slope = gaussian.precision, gaussian.slope
 
     # The information grows with a strength, so in a short table the Gaussian overstates the case
     # against 0. Where that could matter, widen it until it agrees with a fit without that edge.
@@ -67,7 +80,7 @@ def _odds_around(likely: Ints, flat: Objective, mode: Optimum, progress: Progres
     readings = flat.weight * flat.likelihood.data.seen.sum()
     left = max(1 - (len(z) - len(slope) + 2 * len(likely)) / readings, 0.1)
     precision *= left * np.outer(widening, widening)
-    return _odds(flat, z, precision, left * widening * slope, progress)
+    return gaussian._replace(precision=precision, slope=left * widening * slope)
 
 
 def _fit_edges(
@@ -126,8 +139,8 @@ def _balanced_noise(rows: int, nodes: int) -> Floats:
     return np.concatenate(signs[:, None, :, None] * normal)
 
 
-def _expand(flat: Objective, z: Floats, curvature: Floats) -> tuple[Floats, Floats]:
-    """The curvature and the slope at z in the strengths, with the rest integrated out."""
+def _expand(flat: Objective, z: Floats, curvature: Floats) -> Gaussian:
+    """The Gaussian with that curvature at z."""
     count, gradient = len(flat.space.pairs), flat(z)[1]
     anchor = _ANCHOR_A_ROW * len(flat.likelihood.data.times) * np.eye(len(z) - count)
     factor = factorise(curvature[count:, count:] + anchor)[0]
@@ -135,4 +148,5 @@ def _expand(flat: Objective, z: Floats, curvature: Floats) -> tuple[Floats, Floa
     slope = gradient[:count] - linalg.solve_triangular(factor, gradient[count:], lower=True) @ cross
     values, axes = linalg.eigh(curvature[:count, :count] - cross.T @ cross, driver="evd")
     precision = (axes * (np.abs(values) + 1e-12 * np.abs(values).max())) @ axes.T
-    return precision, slope
+    drag = linalg.solve_triangular(factor, cross, "T", lower=True)
+    return Gaussian(z, precision, slope, drag, factorise(curvature[count:, count:])[0])

@@ -12,16 +12,12 @@ from pgnet.errors import InputError
 from pgnet.gp.forms import check_form, is_fixed
 from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.layout import plan
-from pgnet.gp.kalman.likelihood import evaluate
-from pgnet.gp.kalman.problem import COLOUR
-from pgnet.gp.likelihood import check_order, for_all_series
-from pgnet.gp.spectra import driving_density, driving_gain, spectra
+from pgnet.gp.likelihood import check_order
+from pgnet.gp.spectra import driving_gain, spectra
+from pgnet.gp.states import draw_paths, state_space
 
 if TYPE_CHECKING:
     import xarray as xr
-
-# The filter draws each row given those before, which needs some error where times are very close.
-_JITTER = 1e-6
 
 
 class Simulation(NamedTuple):
@@ -77,15 +73,14 @@ class Process:
             square = matrix.shape == (count, count) and np.allclose(matrix, matrix.T)
             if not square or np.linalg.eigvalsh(matrix)[0] < -1e-12:
                 raise InputError(f"`shocks` must be a covariance matrix of size {count}.")
-        if np.linalg.eigvals(self._stiffness).real.min() <= 0:
+        if (
+            np.linalg.eigvals(np.diag(self._values["decay"]) - self._values["coupling"]).real.min()
+            <= 0
+        ):
             raise InputError("The system is unstable: weaken the coupling, or raise `decay`.")
 
     def __repr__(self) -> str:
         return f"Process({len(self.nodes)} nodes, order {self.order})"
-
-    @property
-    def _stiffness(self) -> Floats:
-        return np.diag(self._values["decay"]) - self._values["coupling"]
 
     def simulate(
         self, times: ArrayLike, series: int = 1, seed: "int | np.random.Generator | None" = None
@@ -98,14 +93,10 @@ class Process:
             raise InputError(f"A node is named {taken.pop()!r}, as a column of the result is.")
         rng, values, count = np.random.default_rng(seed), self._values, len(self.nodes)
         distinct, place = np.unique(times, return_inverse=True)
-        paths = np.empty((series * len(distinct), count))
-        members, seen = np.arange(series).repeat(len(distinct)), np.ones(paths.shape, bool)
+        members = np.arange(series).repeat(len(distinct))
+        seen = np.ones((len(members), count), bool)
         layout = plan(np.tile(distinct, series), members, seen, self.order)
-        jitter = _JITTER * np.sqrt(self._covariances(np.zeros(1))[0].diagonal())
-        given, white = for_all_series(values | {"noise": jitter}), rng.standard_normal(paths.shape)
-        if not np.isfinite(evaluate(layout, white, given, self.order, True, COLOUR, paths)[0]):
-            raise InputError("The system is too close to unstable, or the times to each other.")
-
+        paths = draw_paths(values, self.order, layout, rng)
         paths = paths.reshape(series, -1, count)[:, place].reshape(-1, count)
         readings = paths + values["noise"] * rng.standard_normal(paths.shape)
         labels = pd.DataFrame({"time": np.tile(times, series)})
@@ -134,12 +125,8 @@ class Process:
 
     def _covariances(self, lags: Floats) -> Floats:
         """(lags, P, P) for lags from 0 up, from the state (x, u, u', ...)."""
-        values, count, size = self._values, len(self.nodes), self.order * len(self.nodes)
-        drift = np.eye(size, k=count) - np.diag(np.tile(values["rate"], self.order))
-        drift[:count, :count] = -self._stiffness
-        root, driving = np.sqrt(driving_density(values["rate"], self.order)), np.zeros((size, size))
-        driving[-count:, -count:] = np.outer(root, root) * values.get("shocks", np.eye(count))
-        stationary = linalg.solve_continuous_lyapunov(drift, -driving)[:, :count]
+        values, count = self._values, len(self.nodes)
+        drift, stationary = state_space(values, self.order)
         blocks = [linalg.expm(lag * drift)[:count] @ stationary for lag in lags]
         return np.reshape(blocks, (-1, count, count)) * np.outer(values["scale"], values["scale"])
 

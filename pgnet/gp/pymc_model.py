@@ -7,6 +7,7 @@ from pgnet.gp.distribution import CoupledMatern
 from pgnet.gp.forms import is_prior
 from pgnet.gp.objective import Objective
 from pgnet.gp.own_prior import register
+from pgnet.gp.stable import Stable
 
 
 def build(objective: Objective) -> pm.Model:
@@ -27,6 +28,8 @@ def build(objective: Objective) -> pm.Model:
             if block is not None and is_prior(block.form):
                 own = register(model, f"{name}_prior", block.form)
                 parts[name] = pt.atleast_1d(own)
+            elif name == "strength" and size and not space.directed:
+                parts[name] = pm.Normal("strength_z", shape=size, transform=Stable(space))
             else:
                 parts[name] = pm.Normal(f"{name}_z", shape=size) if size else pt.zeros(0)
 
@@ -52,7 +55,7 @@ def build(objective: Objective) -> pm.Model:
             **values,
         )
         if objective.weight != 1:
-            # Taking out a shared response uses up some of the readings.
+            # Taking out a shared response or drift uses up some of the readings.
             loglik = pm.logp(readings, data.values)
             excess = pt.switch(pt.isinf(loglik), 0.0, (1 - objective.weight) * loglik)
             pm.Potential("shared_response", -excess)

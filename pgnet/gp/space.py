@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from pgnet.data.container import Data
 from pgnet.gp.forms import Form, is_fixed, is_prior, is_word
@@ -198,6 +199,12 @@ class Space:
     def split(self, z: Floats) -> dict[str, Floats]:
         """The parts of z by name."""
         return {name: z[where] for name, where in self.slices.items()}
+
+    def precision(self) -> Floats:
+        """The default priors' precision, in the coordinates of theta that follow the strengths."""
+        roots = [self.shock_width * np.eye(len(self.shock_pairs))]
+        root = linalg.block_diag(*roots, *(block.mixing for block in self.blocks.values()))
+        return np.ascontiguousarray(np.linalg.inv(root @ root.T))
 
     def starts(self) -> list[Floats]:
         """Values of z from which to look for the highest peak.

@@ -10,13 +10,18 @@ from scipy import linalg, special
 
 from pgnet.gp.kalman.jit import Floats
 
+DENSITY = (0.5, 2.0)  # the share of edges has this Beta prior, with mean 0.2
+SIZES = np.geomspace(0.15, 0.45, 4)
+POSITIVE_SHARES, POSITIVE_WEIGHTS = np.array([0.03, 0.5, 0.97]), np.array([0.1, 0.7, 0.2])
+
 # The axes of every array below are: share of edges, share of positive ones, size, sign, edge.
 _SHARE_LOGITS = np.linspace(-9.0, 3.0, 17).reshape(-1, 1, 1, 1, 1)
 _PRESENT, _ABSENT = special.log_expit(_SHARE_LOGITS), special.log_expit(-_SHARE_LOGITS)
-_SIGNS = np.log([[0.03, 0.97], [0.5, 0.5], [0.97, 0.03]]).reshape(3, 1, 2, 1)
-_CENTRES = np.outer(np.geomspace(0.15, 0.45, 4), [1.0, -1.0])[:, :, None]
-# The share of edges is Beta(1/2, 2), with mean 0.2. Mixed signs are the likeliest.
-_LOG_PRIOR = 0.5 * _PRESENT + 2.0 * _ABSENT + np.log([0.1, 0.7, 0.2]).reshape(3, 1, 1, 1)
+_SIGNS = np.log([POSITIVE_SHARES, 1 - POSITIVE_SHARES]).T.reshape(3, 1, 2, 1)
+_CENTRES = np.outer(SIZES, [1.0, -1.0])[:, :, None]
+_LOG_PRIOR = (
+    DENSITY[0] * _PRESENT + DENSITY[1] * _ABSENT + np.log(POSITIVE_WEIGHTS).reshape(3, 1, 1, 1)
+)
 
 _DAMPING = 0.5
 _SWEEPS = 25

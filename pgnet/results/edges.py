@@ -15,13 +15,15 @@ def check_fdr(fdr: float) -> float:
 
 
 def rank_and_select(pairs: pd.DataFrame, fdr: float) -> pd.DataFrame:
-    """Sort by `log_odds`, and add `probability` and `selected` after the first three columns.
+    """Sort by `log_odds`, and put `probability` and `selected` after the first three columns.
 
     The selection is the largest top set whose mean of 1 - probability is at most `fdr`, without
     any edge that is less likely than not.
     """
-    table = pairs.sort_values("log_odds", ascending=False, kind="stable", ignore_index=True)
-    probability = special.expit(table["log_odds"].to_numpy())
+    table = pairs.iloc[np.lexsort((-pairs["strength"].abs(), -pairs["log_odds"]))]
+    table = table.reset_index(drop=True)
+    counted = "probability" in table
+    probability = table.pop("probability") if counted else special.expit(table["log_odds"])
     expected = np.cumsum(1 - probability) / np.arange(1, len(table) + 1)
     table.insert(3, "probability", probability)
     table.insert(4, "selected", (expected <= check_fdr(fdr)) & (probability >= 0.5))

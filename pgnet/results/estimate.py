@@ -1,8 +1,10 @@
 """The result of a point estimate."""
 
+import importlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,10 @@ from pgnet.results.edges import rank_and_select
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from pgnet.gp.fitted import Fitted
     from pgnet.gp.process import Process
+
+_NAMES_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,8 +33,8 @@ class Estimate:
         parameters: One row a node: each parameter, and its standard error as `<name>_se`.
         shocks: The covariance of the driving noise (P, P), where it was estimated.
         adjustments: The other causes that the fit allowed for, such as "offsets".
-        process: The fitted system, to simulate from. It leaves out those causes.
         set_aside: The nodes that could not be fitted, each with the reason.
+        unmatched: The names in the prior knowledge that are no node's.
     """
 
     method: str
@@ -40,9 +45,10 @@ class Estimate:
     parameters: pd.DataFrame
     shocks: pd.DataFrame | None
     adjustments: tuple[str, ...]
-    process: "Process"
+    _fitted: "Fitted"
     _pairs: pd.DataFrame  # indexed by source and target; may leave out pairs that have no edge
     set_aside: Mapping[str, str] = field(default_factory=dict)
+    unmatched: tuple[str, ...] = ()
 
     @property
     def converged(self) -> bool:
@@ -60,6 +66,16 @@ class Estimate:
         matrix = self._every_pair()["weight"].unstack("source")
         matrix = matrix.reindex(index=self.nodes, columns=self.nodes).fillna(0.0)
         return matrix if self.directed else matrix + matrix.to_numpy().T
+
+    @property
+    def order(self) -> int:
+        """The order that was given or chosen."""
+        return self._fitted.settings.order
+
+    @property
+    def process(self) -> "Process":
+        """The fitted system, to simulate from. It leaves out the `adjustments`' causes."""
+        return self._fitted.process()
 
     def among(self, nodes: tuple[str, ...], set_aside: Mapping[str, str]) -> Self:
         """This result within the whole table, whose other nodes have no edges."""
@@ -88,6 +104,41 @@ class Estimate:
         """What the command line writes, by the name of each file."""
         return {"edges.csv": self.edges(fdr), "nodes.csv": self.parameters.reset_index()}
 
+    def trajectories(
+        self, times: Any = None, prob: float = 0.9, *, noise: bool = False, seed: int = 0
+    ) -> pd.DataFrame:
+        """Each node's hidden path in each series: `mean`, `sd`, and a band `lower` to `upper`.
+
+        Args:
+            times: Numbers or dates, before, among or after the readings. By default, the table's.
+            prob: The probability that the band holds.
+            noise: Whether the band is for a new reading, and not for the path.
+            seed: For the draws that the band is from.
+        """
+        return _trajectories().at_times(self._fitted, times, prob, noise, seed)
+
+    def forecast(self, steps: int = 10, prob: float = 0.9, seed: int = 0) -> pd.DataFrame:
+        """As `trajectories`, for the next readings of each series, at the usual gap."""
+        return _trajectories().ahead(self._fitted, steps, prob, seed)
+
+    def filled(self) -> pd.DataFrame:
+        """The readings by series and time, with the path's mean in each missing cell."""
+        return _trajectories().filled(self._fitted)
+
+    def residuals(self) -> pd.DataFrame:
+        """Standardised one-step errors, which under the model are independent standard normals."""
+        return _trajectories().residuals(self._fitted)
+
+    def residual_checks(self) -> pd.DataFrame:
+        """For each node, tests of its residuals for memory and heavy tails, and whether `ok`."""
+        return _trajectories().checks(self._fitted)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one netCDF file, with the data, that `pgnet.load` opens."""
+        from pgnet.results.saving import save  # it loads xarray
+
+        save(self, path)
+
     def plot(self, fdr: float = 0.1, ax: "Axes | None" = None, seed: int = 0) -> "Axes":
         """Draw the selected edges. `seed` sets the layout."""
         from pgnet.results.plot import draw_network  # it loads matplotlib
@@ -99,19 +150,33 @@ class Estimate:
         told = {
             "offsets": "Each series has its own level, so differences in level give no edges.",
             "shared_response": "The series share a course in time, which was taken out.",
+            "drift": "The readings drift slowly, and that drift was taken out.",
             "shocks": "Shocks may hit several nodes at once without giving arrows.",
             "normalised": "The rows look normalised, so only differences within a row count.",
         }
-        notes = [told[name] for name in self.adjustments]
+        notes = []
+        if self.unmatched:
+            shown = ", ".join(map(repr, self.unmatched[:_NAMES_SHOWN]))
+            more = len(self.unmatched) - _NAMES_SHOWN
+            rest = f" and {more:,} more" if more > 0 else ""
+            notes.append(f"These names match no node, so their pairs were left out: {shown}{rest}.")
+        notes += [told[name] for name in self.adjustments]
         notes += [f"Node {n!r} {why}, so it has no edges." for n, why in self.set_aside.items()]
         if self.problem:
             notes.append(f"The fit has NOT converged: {self.problem}.")
         return notes
 
+    def summary(self) -> str:
+        """How the result came about, in one sentence."""
+        return f"{self.method.upper()} estimate, with probabilities from a Laplace approximation."
+
     def __repr__(self) -> str:
         head = (
-            f"{self.method.upper()} estimate: {len(self.nodes)} nodes, "
-            f"{self.edges()['selected'].sum()} edges selected at fdr=0.1, "
-            f"log-likelihood {self.loglik:.2f}."
+            f"{len(self.nodes)} nodes, order {self.order}, {self.edges()['selected'].sum()} edges "
+            f"selected at fdr=0.1, log-likelihood {self.loglik:.2f}."
         )
-        return "\n".join([head, *self.notes()])
+        return "\n".join([head, self.summary(), *self.notes()])
+
+
+def _trajectories() -> Any:
+    return importlib.import_module("pgnet.gp.trajectories")  # it loads SciPy's statistics

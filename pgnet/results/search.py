@@ -6,8 +6,6 @@ import pandas as pd
 
 from pgnet.results.estimate import Estimate
 
-_NAMES_SHOWN = 10
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Search(Estimate):
@@ -18,13 +16,11 @@ class Search(Estimate):
             (source, target) names, then `score`, `loglik` and `converged`.
         strategy: "greedy" or "exhaustive".
         score: "ebic", "bic" or "loglik".
-        unmatched: The names in the prior knowledge that are no node's.
     """
 
     ranking: pd.DataFrame
     strategy: str
     score: str
-    unmatched: tuple[str, ...] = ()
 
     @property
     def best(self) -> list[tuple[str, str]]:
@@ -48,22 +44,9 @@ class Search(Estimate):
             "unmatched.csv": names.to_frame("name"),
         }
 
-    def notes(self) -> list[str]:
-        """What a reader of the edges should know, one sentence each."""
-        if not self.unmatched:
-            return super().notes()
-        shown = ", ".join(map(repr, self.unmatched[:_NAMES_SHOWN]))
-        more = len(self.unmatched) - _NAMES_SHOWN
-        rest = f" and {more:,} more" if more > 0 else ""
-        note = f"These names match no node, so their pairs were left out: {shown}{rest}."
-        return [note, *super().notes()]
-
     def summary(self) -> str:
         """The search and its best graph, in one sentence."""
         return (
             f"{self.strategy.capitalize()} search, graphs fitted: {len(self.ranking):,}. Edges in "
             f"the best: {len(self.best)}, with {self.score} {self.ranking['score'].iloc[0]:.2f}."
         )
-
-    def __repr__(self) -> str:
-        return "\n".join([self.summary(), *self.notes()])

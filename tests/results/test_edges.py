@@ -8,7 +8,9 @@ from pgnet.results.edges import rank_and_select
 
 @given(st.lists(st.floats(-60, 60), min_size=1, max_size=30), st.floats(0, 0.9))
 def test_selection_is_the_largest_top_set_within_the_rate(odds, fdr):
-    pairs = pd.DataFrame({"source": "a", "target": "b", "weight": 1.0, "log_odds": odds})
+    pairs = pd.DataFrame(
+        {"source": "a", "target": "b", "weight": 1.0, "strength": 0.0, "log_odds": odds}
+    )
     table = rank_and_select(pairs, fdr)
     chances = table["probability"].to_numpy()
     np.testing.assert_array_equal(table["log_odds"], sorted(odds, reverse=True))

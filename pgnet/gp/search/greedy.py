@@ -52,7 +52,7 @@ def greedy(
 
     rng, leader = np.random.default_rng(seed), best()
     fresh = min(0.5 * fitter.space.nodes, _SHAKE) / max(fitter.edges, 1)
-    lost = min(0.4, _SHAKE / max(leader.graph.sum(), 1))
+    lost = min(0.4, _SHAKE / max(int(leader.graph.sum()), 1))
     chances = np.where(leader.graph, 1 - lost, min(fresh, 0.5))
     shaken = [required | (rng.random(fitter.edges) < chances) for _ in range(restarts)]
     run((graph, leader) for graph in shaken)

@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
-from numbers import Integral
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from pgnet.data.pairs import PairSource
 from pgnet.errors import InputError
-from pgnet.gp.forms import is_fixed, is_prior
+from pgnet.gp.forms import check_counts, is_fixed
 from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.search.scores import SCORES, Graph
@@ -49,25 +46,12 @@ def prepare(
     _check_options(settings, options)
     if isinstance(starts, str | os.PathLike | pd.DataFrame):
         starts = [starts]
-    usable = np.flatnonzero(np.isin(known.nodes, settings.data.nodes))
-    belief, lacking = known.belief[np.ix_(usable, usable)], known.belief == 1
-    lacking[tuple(usable[settings.pairs].T)] = False
-    lacking = lacking[np.ix_(usable, usable)]
-    for source, target in np.argwhere(lacking if settings.directed else np.triu(lacking)):
-        pair = settings.data.nodes[source], settings.data.nodes[target]
-        raise InputError(f"Edge {pair!r} is required, but is not among the model's `edges`.")
-
-    pairs = settings.pairs[belief[tuple(settings.pairs.T)] != 0]
-    belief = belief[tuple(pairs.T)]
-    graphs = [known.graph(start)[tuple(usable[pairs].T)] for start in starts]
+    settings, belief = known.apply(settings)
+    graphs = [known.on_pairs(known.graph(start), settings) for start in starts]
     if ((belief >= 0.5) & (belief < 1)).any():
         graphs.append(belief >= 0.5)
     # Maximum likelihood has no use for a prior, beyond whether the nodes share the parameter.
-    forms = {
-        name: ("each" if form.ndim else "shared") if is_prior(form) else form
-        for name, form in settings.forms.items()
-    }
-    settings = replace(settings, pairs=pairs, forms=forms)
+    settings = settings.without_priors()
     _check_size(settings, options, int((belief != 1).sum()))
     return Request(settings, options, belief, graphs)
 
@@ -79,11 +63,7 @@ def _check_options(settings: Settings, options: Options) -> None:
         )
     if options.score not in SCORES:
         raise InputError(f"The score must be 'ebic', 'bic' or 'loglik', not {options.score!r}.")
-    for name, value in {"restarts": options.restarts, "seed": options.seed or 0}.items():
-        if not isinstance(value, Integral) or value < 0:
-            raise InputError(f"`{name}` must be a whole number from 0 up, not {value!r}.")
-    if not isinstance(options.workers, Integral) or options.workers == 0:
-        raise InputError(f"`workers` must be 1 or more, or -1 for all, not {options.workers!r}.")
+    check_counts(options.workers, restarts=(options.restarts, 0), seed=(options.seed or 0, 0))
     plain = all(map(is_fixed, settings.forms.values())) and not settings.shocks
     if options.definite and (settings.directed or not plain):
         raise InputError("`definite` needs an undirected model with all other parameters fixed.")

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel
 
-from pgnet.gp.fit import describe
+from pgnet.gp.choices import decide
+from pgnet.gp.fit import CHOOSING, describe
+from pgnet.gp.fitted import Fitted
 from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.search.exhaustive import every_graph
 from pgnet.gp.search.fitter import Fit, Fitter
@@ -14,7 +16,7 @@ from pgnet.gp.search.greedy import greedy
 from pgnet.gp.search.outlook import Outlook
 from pgnet.gp.search.request import Options, Request
 from pgnet.gp.search.scores import Charge, Counts, Graph
-from pgnet.gp.settings import Settings, decide
+from pgnet.gp.settings import Settings
 from pgnet.progress import Progress
 from pgnet.results.search import Search
 
@@ -23,7 +25,7 @@ _PARALLEL_FROM = 2e6  # graphs times cells; below that, threads cost more than t
 
 def search(request: Request, progress: Progress) -> Search:
     """Search a model whose nodes all vary."""
-    progress.stage("Looking for offsets and a shared response", None)
+    progress.stage(CHOOSING, None)
     settings, options = decide(request.settings), request.options
     objective, seen = settings.objective(prior=False), settings.data.seen
     fitter = Fitter(objective, options.definite)
@@ -106,14 +108,18 @@ def _report(
     odds: Floats,
     ranking: pd.DataFrame,
 ) -> Search:
-    values, (source, target) = fitter.space.values(fitter.theta(best.x)), settings.pairs.T
+    theta, (source, target) = fitter.theta(best.x), settings.pairs.T
+    values, fitted = (
+        fitter.space.values(theta),
+        Fitted.at(settings, fitter.space, theta[None, None]),
+    )
     weights = {"weight": values["coupling"][target, source], "strength": best.x[: fitter.edges]}
     problem = None if best.converged else "the likelihood of the best graph was still rising"
     return Search(
         "ml",
         best.loglik,
         problem,
-        **describe(settings, values, {}, weights | {"log_odds": odds}),
+        **describe(fitted, values, {}, weights | {"log_odds": odds}),
         ranking=ranking,
         strategy=options.strategy,
         score=options.score,

@@ -1,4 +1,4 @@
-"""The likelihood as a surface over free coordinates: its height, slope, curvature and peaks.
+"""The likelihood as a surface over free coordinates: its height, its peaks, and walks on it.
 
-These kernels take plain arrays. Importing `height` or `newton` compiles the filters, or loads them.
+These kernels take plain arrays. Importing `height`, or what uses it, compiles the filters.
 """

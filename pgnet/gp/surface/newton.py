@@ -10,12 +10,12 @@ theta = shift + log(exp(x) - 1) / power, and the plateau becomes an ordinary bou
 import math
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from pgnet.gp.kalman.jit import Floats, Ints, entry, hot, kernel
+from pgnet.gp.kalman.jit import Floats, Ints, entry, kernel
 from pgnet.gp.surface.chart import Chart, parameters
+from pgnet.gp.surface.cholesky import dot, factorise, solve
 from pgnet.gp.surface.height import Surface, height
 
 POWER, SHIFT, LOW, HIGH = range(4)  # the rows of a warp (4, coordinates)
@@ -29,38 +29,6 @@ class _Problem(NamedTuple):
     barrier: float
 
 
-@numba.njit(fastmath={"reassoc", "contract"}, _nrt=False)
-def _dot(one: Floats, other: Floats, length: int) -> float:
-    """Free to add in any order, and so in vectors."""
-    total = 0.0
-    for at in range(length):
-        total += one[at] * other[at]
-    return total
-
-
-@hot
-def _factorise(matrix: Floats, size: int) -> bool:
-    """Cholesky in place, on the leading lower triangle. False if that is not positive definite."""
-    for row in range(size):
-        for column in range(row + 1):
-            rest = matrix[row, column] - _dot(matrix[row], matrix[column], column)
-            if column == row and not rest > 0.0:
-                return False
-            matrix[row, column] = rest / matrix[column, column] if column < row else math.sqrt(rest)
-    return True
-
-
-@hot
-def _solve(factor: Floats, vector: Floats, size: int) -> None:
-    """vector = (factor factor^T)^-1 vector."""
-    for row in range(size):
-        vector[row] = (vector[row] - _dot(factor[row], vector, row)) / factor[row, row]
-    for row in range(size - 1, -1, -1):
-        vector[row] /= factor[row, row]
-        for inner in range(row):
-            vector[inner] -= factor[row, inner] * vector[row]
-
-
 @kernel
 def _add_barrier(gradient: Floats, theta: Floats, chart: Chart, weight: float) -> float:
     """weight * log det(I - coupling), the paper's Omega, with fixed decays."""
@@ -70,12 +38,12 @@ def _add_barrier(gradient: Floats, theta: Floats, chart: Chart, weight: float) -
     for row in range(nodes):
         for column in range(nodes):
             omega[row, column] = (row == column) - omega[row, column]
-    if not _factorise(omega, nodes):
+    if not factorise(omega, nodes):
         return -math.inf
     for row in range(nodes):
         inverse = np.zeros(nodes)
         inverse[row] = weight
-        _solve(omega, inverse, nodes)
+        solve(omega, inverse, nodes)
         total += 2.0 * weight * math.log(omega[row, row])
         for column in range(nodes):
             root = math.sqrt(decay[row] * decay[column])
@@ -132,14 +100,14 @@ def _direction(
         count = 0
         for at in range(size):
             if loose[at]:
-                moving[count], part[count] = at, slope[at] - _dot(curvature[at], step, size)
+                moving[count], part[count] = at, slope[at] - dot(curvature[at], step, size)
                 for earlier in range(count + 1):
                     factor[count, earlier] = curvature[at, moving[earlier]]
                 factor[count, count] += ridge
                 count += 1
-        if not _factorise(factor, count):
+        if not factorise(factor, count):
             return False
-        _solve(factor, part, count)
+        solve(factor, part, count)
         inside = True
         for place in range(count):
             at = moving[place]
@@ -158,7 +126,7 @@ def _learn(curvature: Floats, step: Floats, change: Floats) -> None:
     size, expected, seen = len(step), 0.0, 0.0
     pushed = np.zeros(size)
     for row in range(size):
-        pushed[row] = _dot(curvature[row], step, size)
+        pushed[row] = dot(curvature[row], step, size)
         expected += pushed[row] * step[row]
         seen += change[row] * step[row]
     if not expected > 0.0:

@@ -1,0 +1,1 @@
+"""Draws from the posterior: of the weights on one graph, or of graphs and weights together."""

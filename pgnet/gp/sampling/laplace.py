@@ -1,0 +1,51 @@
+"""Chains over graphs on a Gaussian stand-in for the likelihood, for tables too large for more."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.probability import Gaussian
+from pgnet.gp.sampling.chains import Stretch
+from pgnet.gp.sampling.prior import stability
+from pgnet.gp.space import Space
+from pgnet.gp.surface.spikes import Spikes, gibbs
+
+_SWEEPS, _WARM_UP = 4, 100
+_ALMOST_UNSTABLE = 0.99
+
+
+class Chain:
+    """Gibbs sweeps over the strengths. The other parameters are drawn given those."""
+
+    def __init__(
+        self, space: Space, gaussian: Gaussian, spikes: Spikes, seed: np.random.SeedSequence
+    ) -> None:
+        self._space, self._gaussian, self._rng = space, gaussian, np.random.default_rng(seed)
+        curvature, shift = gaussian.in_strengths(space.width)
+        self._state = np.zeros(len(shift)), shift, curvature, tuple(spikes)
+        gibbs(*self._state, (_WARM_UP, _SWEEPS), self._rng)
+
+    def run(self, iterations: int, tick: Callable[[], None]) -> Stretch:
+        """The next draws."""
+        space, gaussian = self._space, self._gaussian
+        strengths, odds = gibbs(*self._state, (iterations, _SWEEPS), self._rng)
+        edges, count = len(odds), space.size - len(odds)
+        white = self._rng.standard_normal((count, iterations))
+        others = linalg.solve_triangular(gaussian.spread, white, "T", lower=True).T
+        others += (
+            gaussian.z[edges:] - (strengths / space.width - gaussian.z[:edges]) @ gaussian.drag.T
+        )
+        theta = np.array([space.theta(space.split(z)) for z in np.hstack([strengths, others])])
+        theta[:, :edges] = strengths
+        for _ in range(iterations):
+            tick()
+        return Stretch(theta, {}, odds)
+
+
+def make_stable(space: Space, theta: Floats) -> None:
+    """Weaken, in place, those draws that the Gaussian let past the edge of stability."""
+    for point in theta.reshape(-1, theta.shape[-1]):
+        while (reach := stability(space, point)) > _ALMOST_UNSTABLE:
+            point[: len(space.pairs)] *= 0.99 * _ALMOST_UNSTABLE / reach

@@ -1,0 +1,35 @@
+"""Whether chains have mixed, in the quantities that a result reports."""
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from pgnet.gp.kalman.jit import Floats
+
+# Two runs with this error differ by 0.1 once in 2,500 times.
+PROBABILITY_ERROR = 0.02
+R_HAT = 1.05
+
+
+def probability_errors(strengths: Floats) -> Floats:
+    """(edges,) Monte Carlo errors, from draws (chain, draw, edges); 0 where all draws agree."""
+    present = strengths != 0
+    share, errors = present.mean(axis=(0, 1)), np.zeros(present.shape[2])
+    for edge in np.flatnonzero((share > 0) & (share < 1)):
+        size = array_stats.ess(present[..., edge].astype(float), method="mean")
+        errors[edge] = np.sqrt(share[edge] * (1 - share[edge]) / size)
+    return errors
+
+
+def worst_r_hat(draws: Floats) -> float:
+    """Over the last axis of (chain, draw, n). What never varies has no R-hat, and is no alarm."""
+    varying = draws[..., np.ptp(draws, axis=(0, 1)) > 0]
+    return float(array_stats.rhat(varying, 0, 1).max()) if varying.size else 1.0
+
+
+def problem(strengths: Floats) -> str | None:
+    """Why the edges' probabilities and strengths cannot be relied on yet, if they cannot."""
+    error = probability_errors(strengths).max(initial=0.0)
+    if error > PROBABILITY_ERROR:
+        return f"the chains have not mixed, and a probability is uncertain by {error:.2f}"
+    r_hat = worst_r_hat(strengths[..., (strengths != 0).mean(axis=(0, 1)) > 0.9])
+    return f"the chains disagree on a strength, with R-hat {r_hat:.2f}" if r_hat > R_HAT else None

@@ -1,0 +1,78 @@
+"""Which sampler runs, and for how long. It depends on the table's size, never on the clock."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgnet.errors import InputError
+from pgnet.gp.fit import refuse_too_many_edges
+from pgnet.gp.forms import is_prior
+from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.kalman.layout import RUN, SERIES
+from pgnet.gp.likelihood import Likelihood
+from pgnet.gp.settings import Settings
+
+_SMALL_NODES, _SHORT_ROWS = 15, 300
+# Work counts about one millisecond a gradient. Short tables may take more, as an approximation
+# is at its worst there.
+_EXACT_WORK, _SHORT_EXACT_WORK = 1.5, 6.0
+_SETTLING = 30  # steps, after which the filter's covariances usually repeat
+
+
+class Plan(NamedTuple):
+    """The arguments of `GPNetwork.sample` that steer it."""
+
+    method: str  # "nuts", "exact" or "laplace"; "auto" until `settle`
+    draws: int
+    chains: int
+    seed: int
+    workers: int
+    belief: Floats | None  # (pairs,) None on a given graph
+
+
+def check(plan: Plan, settings: Settings) -> None:
+    """Refuse, before any long work, what cannot be sampled."""
+    if plan.method not in ("auto", "exact", "laplace"):
+        raise InputError(f"The method must be 'auto', 'exact' or 'laplace', not {plan.method!r}.")
+    refuse_too_many_edges(settings)
+    if plan.belief is None:
+        if plan.method == "laplace":
+            raise InputError("On given `edges`, `fit()` is the Laplace approximation.")
+        if not len(settings.pairs) and all(
+            isinstance(f, np.ndarray) for f in settings.forms.values()
+        ):
+            raise InputError("There is nothing to sample: no edges, and every parameter is fixed.")
+    elif any(map(is_prior, settings.forms.values())):
+        raise InputError(
+            "Sampling graphs takes the default priors or fixed values: for priors of your own, "
+            "give `edges`, or use `to_pymc()`."
+        )
+
+
+def settle(plan: Plan, settings: Settings) -> Plan:
+    """The plan with its method chosen, for a model whose own choices are made."""
+    if plan.belief is None or plan.method != "auto" or not len(plan.belief):
+        return plan._replace(
+            method="nuts" if plan.belief is None else plan.method.replace("auto", "exact")
+        )
+    objective, data = settings.objective(prior=True), settings.data
+    short = data.seen.any(axis=1).sum() <= _SHORT_ROWS
+    work = _work(objective.likelihood, len(objective.space.chart.offset))
+    small = short and len(data.nodes) <= _SMALL_NODES
+    exact = small or work <= (_SHORT_EXACT_WORK if short else _EXACT_WORK)
+    return plan._replace(method="exact" if exact else "laplace")
+
+
+def most_iterations(plan: Plan, likelihood: Likelihood) -> int:
+    """How far a chain that has not mixed is run on."""
+    work = _work(likelihood, 0) if plan.method == "exact" else 1.0
+    return max(3 * plan.draws, int(np.clip(6000 / work, 1500, 10_000)))
+
+
+def _work(likelihood: Likelihood, offsets: int) -> float:
+    layout, data = likelihood.layout, likelihood.data
+    size = (likelihood.order + offsets) * len(data.nodes) + 8
+    runs = layout.steps[:, RUN]
+    opens = np.append(True, runs[:-1] == 1) | (layout.steps[:, SERIES] >= 0)
+    steps = np.minimum(runs[opens], _SETTLING).sum() + len(layout.gaps)
+    return float(2e-7 * steps * size**3 + 4e-7 * len(layout.rows) * size**2)

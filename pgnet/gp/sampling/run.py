@@ -1,0 +1,150 @@
+"""A posterior sample from start to finish."""
+
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from scipy import special
+
+from pgnet.gp import probability
+from pgnet.gp.fit import best_start, describe
+from pgnet.gp.fitted import Fitted
+from pgnet.gp.information import Design, Information
+from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.objective import Objective
+from pgnet.gp.optimise import finish
+from pgnet.gp.sampling import chains, laplace, mixing
+from pgnet.gp.sampling.plan import Plan, most_iterations
+from pgnet.gp.sampling.prior import draw_prior, spikes_for
+from pgnet.gp.settings import Settings
+from pgnet.progress import Progress
+from pgnet.results.posterior import Posterior
+
+_ITERATIONS = 2000  # of the optimiser that finds a mode
+_INTERVAL = (0.05, 0.95)
+_TOO_VAGUE = 0.12  # a strength's standard error, at which a typical edge of 0.3 is hard to see
+
+
+class Sample(NamedTuple):
+    """What any of the samplers gives."""
+
+    theta: Floats  # (chain, draw, size + 1)
+    statistics: dict[str, Floats]  # each (chain, draw)
+    probability: Floats  # (edges,) from all iterations, of which theta may keep only some
+    log_odds: Floats
+    problem: str | None
+
+
+def sample(settings: Settings, plan: Plan, progress: Progress) -> Posterior:
+    """Sample a model whose choices are made."""
+    objective = settings.objective(prior=True)
+    found, space = draw(objective, plan, progress), objective.space
+    fitted = Fitted.at(settings, space, found.theta)
+    weights, strengths = fitted.of("weight"), fitted.of("strength")
+    lower, upper = np.quantile(weights, _INTERVAL, axis=(0, 1))
+    pairs = {
+        "weight": weights.mean(axis=(0, 1)),
+        "probability": found.probability,
+        "weight_lower": lower,
+        "weight_upper": upper,
+        "weight_se": weights.std(axis=(0, 1)),
+        "strength": strengths.mean(axis=(0, 1)),
+        "strength_se": strengths.std(axis=(0, 1)),
+        "log_odds": found.log_odds,
+    }
+    names = [name for name in (*fitted.draws, *fitted.fixed) if name != "strength"]
+    values = {name: fitted.of(name).mean(axis=(0, 1)) for name in names}
+    errors = {name: fitted.of(name).std(axis=(0, 1)) for name in names}
+    centre, remarks = found.theta.mean(axis=(0, 1)), []
+    information = Information(Design(objective), centre).of_each_edge()
+    if plan.method != "nuts" and len(information) and np.median(information) < _TOO_VAGUE**-2:
+        remarks.append(
+            "The data are too few to decide: an edge of typical strength would usually be missed, "
+            "so a low probability does not rule one out."
+        )
+    r_hats = {
+        name: mixing.worst_r_hat(fitted.of(name).reshape(*fitted.shape, -1)) for name in names
+    }
+    if loose := [f"`{name}`" for name, r_hat in r_hats.items() if r_hat > 1.1]:
+        remarks.append(
+            f"The chains disagree on {', '.join(loose)}, so rely on strengths more than on weights."
+        )
+    return Posterior(
+        plan.method,
+        objective.weight * objective.likelihood.value_at(fitted.centre()),
+        found.problem,
+        **describe(fitted, values, errors, pairs),
+        remarks=tuple(remarks),
+        _plan=plan,
+        _statistics=found.statistics,
+        _prior=draw_prior(settings, space, plan.belief, np.random.default_rng(plan.seed)),
+    )
+
+
+def draw(objective: Objective, plan: Plan, progress: Progress) -> Sample:
+    """Run the plan's sampler."""
+    if plan.belief is None:
+        return _on_one_graph(objective, plan, progress)
+    spikes, seeds = spikes_for(plan.belief), np.random.SeedSequence(plan.seed).spawn(plan.chains)
+    with Parallel(plan.workers, require="sharedmem") as pool:
+        runners: list[chains.Chain] | list[laplace.Chain]
+        if plan.method == "exact":
+            progress.stage("Warming up", None)
+            runners = chains.warmed_up(objective, spikes, seeds, pool)
+        else:
+            mode = finish(
+                objective, best_start(objective, _ITERATIONS, progress), _ITERATIONS, progress
+            )
+            gaussian = probability.approximate(objective, mode, plan.belief == 1, progress)
+            runners = [laplace.Chain(objective.space, gaussian, spikes, seed) for seed in seeds]
+
+        edges, limit = len(plan.belief), most_iterations(plan, objective.likelihood)
+        rounds, done = list[list[chains.Stretch]](), 0
+        while True:
+            # The total stays a multiple of the draws, so that even thinning keeps just those.
+            more = plan.draws * max(done // (2 * plan.draws), 1)
+            tick = progress.stage("Sampling more" if done else "Sampling", more * plan.chains)
+            rounds.append(pool(delayed(runner.run)(more, tick) for runner in runners))
+            done += more
+            theta = np.concatenate([[part.theta for part in parts] for parts in rounds], axis=1)
+            problem = mixing.problem(theta[..., :edges])
+            if problem is None or done >= limit:
+                break
+
+    every = done // plan.draws
+    statistics = {
+        name: np.hstack([[part.statistics[name] for part in parts] for parts in rounds])[:, ::every]
+        for name in rounds[0][0].statistics
+    }
+    counts, kept = (theta[..., :edges] != 0).sum(axis=(0, 1)), theta[:, ::every].copy()
+    evidence = np.mean([part.odds for parts in rounds for part in parts], axis=0)
+    odds = _log_odds(counts, done * plan.chains, np.where(plan.belief == 1, np.inf, evidence))
+    if plan.method == "laplace":
+        laplace.make_stable(objective.space, kept)
+        problem = problem or mode.problem
+    return Sample(kept, statistics, counts / (done * plan.chains), odds, problem)
+
+
+def _log_odds(counts: Floats, total: int, evidence: Floats) -> Floats:
+    """The log odds of the counts. `evidence` breaks ties, and goes on where counts run out."""
+    odds = special.logit((counts + 0.5 + 0.4 * np.tanh(evidence / 10)) / (total + 1))
+    odds = np.where(counts == total, np.maximum(odds, evidence), odds)
+    return np.where(counts == 0, np.minimum(odds, evidence), odds)
+
+
+def _on_one_graph(objective: Objective, plan: Plan, progress: Progress) -> Sample:
+    from pgnet.gp.sampling import nuts  # it loads PyMC
+
+    mode, edges = best_start(objective, _ITERATIONS, progress), len(objective.space.pairs)
+    progress.stage("Sampling", None)
+    workers = effective_n_jobs(plan.workers)
+    for every in (1, 4):
+        shape = plan.chains, every * plan.draws
+        theta, statistics = nuts.draw(objective, mode, shape, plan.seed, workers, False)
+        problem = mixing.problem(theta[..., :edges])
+        if problem is None:
+            break
+    if (share := statistics["diverging"].mean()) > 0.01:
+        problem = problem or f"{share:.0%} of the sampler's paths diverged"
+    statistics = {name: value[:, ::every] for name, value in statistics.items()}
+    return Sample(theta[:, ::every], statistics, np.ones(edges), np.full(edges, np.inf), problem)

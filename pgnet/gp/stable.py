@@ -1,0 +1,42 @@
+"""A PyMC transform that maps all real vectors onto the strengths of stable undirected networks."""
+
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+from pytensor.gradient import disconnected_grad
+
+from pgnet.gp.space import Space
+
+_POWER = 4  # higher is closer to the identity inside, and bends harder at the edge
+
+
+class Stable(Transform):
+    """strengths = v / (1 + r^p)^(1/p), with r the largest eigenvalue of v's matrix.
+
+    The system is stable exactly when the strengths' own largest eigenvalue is under 1. The map
+    only moves along rays, which gives its Jacobian in closed form. The prior stays as it is.
+    """
+
+    name = "stable"
+    ndim_supp = 1
+
+    def __init__(self, space: Space) -> None:
+        self._width, self._count = space.width, len(space.pairs)
+        self._cells = np.minimum(space.chart.edges, self._count).reshape(space.nodes, -1)
+
+    def _reach(self, value: Any) -> Any:
+        """r^p. An eigenvalue's slope needs none of its vector, which has none where two meet."""
+        matrix = self._width * pt.concatenate([value, np.zeros(1)])[self._cells]
+        vector = pt.linalg.eigh(disconnected_grad(matrix))[1][:, -1]
+        return (vector @ matrix @ vector) ** _POWER
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return value / (1 - self._reach(value)) ** (1 / _POWER)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return value / (1 + self._reach(value)) ** (1 / _POWER)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return -(self._count / _POWER + 1) * pt.log1p(self._reach(value))
