@@ -10,7 +10,7 @@ from pathlib import Path
 import fmri
 import numpy as np
 import pandas as pd
-from simulations import average_precision, random_coupling, simulate
+from simulations import average_precision, random_coupling, random_table, simulate
 
 
 def run(*arguments, **environment):
@@ -37,6 +37,15 @@ def start_up():
             yield {
                 "command": f"`pgnet fit`, 5 nodes, 200 rows, {name}",
                 "seconds": f"{seconds:.1f}",
+            }
+        for name, gaps in {
+            "even": {},
+            "uneven, 10% missing": {"uneven": True, "missing": 0.1},
+        }.items():
+            random_table(rng, 10, 500, **gaps)[0].drop(columns="who").to_csv(fit[1], index=False)
+            yield {
+                "command": f"`pgnet fit`, 10 nodes, 500 rows, {name}",
+                "seconds": f"{run(*fit):.1f}",
             }
 
 

@@ -12,25 +12,29 @@ ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1",
 }
-PICTURE = Path(__file__).parents[1] / "docs" / "search-time.png"
+DOCS = Path(__file__).parents[1] / "docs"
 # Each section's module, its function, and the options that this takes.
 SECTIONS = {
     "likelihood": ("likelihood", "compare", "peers"),
     "scaling": ("scaling", "compare"),
     "start-up": ("commands", "start_up"),
     "tables": ("commands", "real_tables", "data"),
-    "calibration": ("calibration", "compare"),
+    "calibration": ("calibration", "compare", "peers", "pictures"),
+    "other-causes": ("calibration", "other_causes"),
+    "exactness": ("posterior", "exactness"),
+    "ranks": ("posterior", "simulation_based"),
+    "draws": ("posterior", "speed", "peers"),
     "exhaustive": ("search", "exhaustive", "peers"),
     "greedy": ("search", "agreement"),
     "large": ("search", "large"),
-    "search-time": ("search", "growth", "picture"),
+    "search-time": ("search", "growth", "pictures"),
     "recovery": ("search", "recovery", "peers"),
     "netsim": ("search", "netsim", "peers", "data"),
 }
 
 
 def rows_of(section, options):
-    if section in ("likelihood", "scaling", "exhaustive"):
+    if section in ("likelihood", "scaling", "exhaustive", "draws"):
         os.environ.update(ONE_THREAD)  # before NumPy loads
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
@@ -53,7 +57,7 @@ if __name__ == "__main__":
     parser.add_argument("section", nargs="?", choices=SECTIONS, help="by default, all")
     parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
     parser.add_argument("--data", type=Path, help="the folder with netsim/, tcell.csv, diary.csv")
-    parser.add_argument("--picture", type=Path, default=PICTURE, help="for search-time")
+    parser.add_argument("--pictures", type=Path, default=DOCS, help="the folder for plots")
     options = parser.parse_args()
     if options.section:
         show(options.section, rows_of(options.section, options))

@@ -50,7 +50,7 @@ def exhaustive(python):
     coupling, pairs = np.zeros((4, 4)), list(itertools.combinations("0123", 2))
     coupling[[0, 0, 1, 1], [1, 3, 2, 3]] = 0.6, -0.4, 0.5, 0.3
     with remote.started(python, "search_peers.py") as ask:
-        for rows, free in itertools.product((100, 10_000), (False, True)):
+        for rows, free in ((100, False), (100, True), (10_000, False)):
             times = np.arange(float(rows))
             values = simulate(
                 np.random.default_rng(rows), times, coupling + coupling.T, decay=3.0, **PAPER
@@ -112,7 +112,7 @@ def large():
         yield {"table": name, "seconds": f"{seconds:.1f}", **counts}
 
 
-def growth(picture):
+def growth(pictures):
     """Time against nodes and rows, through Python and the command line, also as a picture."""
     search(random_table(np.random.default_rng(0), 3, 50)[0])
     axes = {"nodes": (5, 10, 20, 50, 100), "rows": (100, 1000, 10_000, 100_000)}
@@ -131,7 +131,7 @@ def growth(picture):
         held = "1,000 rows" if axis == "nodes" else "10 nodes"
         ax.set(xlabel=axis, ylabel="seconds", title=f"Default search, {held}")
     ax.legend()
-    figure.savefig(picture)
+    figure.savefig(pictures / "search-time.png")
 
 
 def _lasso_pairs(ask, frame):
@@ -146,7 +146,7 @@ def _found(frame):
 
 def recovery(python, runs=40):
     """Mean false and missed edges on ten nodes, against the graphical lasso."""
-    with remote.started(python, "search_peers.py") as ask:
+    with remote.started(python, "network_peers.py") as ask:
         for number, (name, changes) in enumerate(SETTINGS.items()):
             setting = {"nodes": 10, "rows": 500} | changes
             tables = [
@@ -171,7 +171,7 @@ def recovery(python, runs=40):
 
 def netsim(python, data):
     """False and missed edges on NetSim."""
-    with remote.started(python, "search_peers.py") as ask:
+    with remote.started(python, "network_peers.py") as ask:
         for path in sorted(data.glob("netsim/sim?.csv")) if data else ():
             frame = pd.read_csv(path, index_col="scan")
             edges = pd.read_csv(path.with_stem(f"{path.stem}_edges")).to_numpy()

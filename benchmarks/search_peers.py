@@ -1,4 +1,4 @@
-"""The peers of a search. Runs in their own environment, and imports nothing of pgnet."""
+"""The peer of an exhaustive search. Runs in its own environment, and imports nothing of pgnet."""
 
 import itertools
 import time
@@ -7,7 +7,6 @@ import numpy as np
 import remote
 from peers import matrices
 from scipy import linalg, optimize
-from sklearn.covariance import GraphicalLassoCV
 from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
 
 
@@ -44,11 +43,5 @@ def every_graph(case):
     return {"seconds": time.perf_counter() - start, "logliks": logliks}
 
 
-def graphical_lasso(case):
-    """Which pairs the cross-validated graphical lasso joins, on standardised columns."""
-    values = case["values"]
-    return GraphicalLassoCV().fit((values - values.mean(0)) / values.std(0)).precision_ != 0
-
-
 if __name__ == "__main__":
-    remote.serve(every_graph, graphical_lasso)
+    remote.serve(every_graph)

@@ -5,6 +5,7 @@ import runpy
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 from nbclient import NotebookClient
 
@@ -12,10 +13,43 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_model_with_own_priors():
-    weight = runpy.run_path(ROOT / "models/own_priors.py", run_name="__main__")["idata"].posterior
+    weight = posterior_of("own_priors")
     low, high = weight["weight"].quantile([0.01, 0.99], ("chain", "draw")).to_numpy()
     assert low[0] > 0
     assert low[1] < 0 < high[1]
+
+
+def posterior_of(name):
+    return runpy.run_path(ROOT / f"models/{name}.py", run_name="__main__")["idata"].posterior
+
+
+def test_the_papers_model():
+    np.testing.assert_allclose(
+        posterior_of("paper")["w"].mean(("chain", "draw")), [0.9, -0.6], atol=0.3
+    )
+
+
+def test_horseshoe_model():
+    weight = posterior_of("horseshoe")["weight"].median(("chain", "draw")).to_numpy()
+    assert weight[0] > 0.35
+    assert abs(weight[1:]).max() < 0.12
+
+
+def test_hierarchical_model():
+    weight = posterior_of("hierarchical")["weight"].mean(("chain", "draw")).to_numpy().ravel()
+    assert np.corrcoef(weight, [0.1, 0.4, 0.6, 0.9, 1.2])[0, 1] > 0.7
+    assert weight.mean() == pytest.approx(0.64, abs=0.3)
+
+
+def test_workflow_notebook():
+    notebook = nbformat.read(ROOT / "notebooks/bayesian_workflow.ipynb", as_version=4)
+    check = """
+assert result.converged and result.method == "exact"
+assert set(twins) <= set(result.edges().query("selected").set_index(["source", "target"]).index)
+assert ranking.index[0] == "network"
+"""
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    NotebookClient(notebook).execute()
 
 
 def test_notebook():
@@ -45,7 +79,8 @@ assert ranks.xs(2000, level="readings")[["loglik", "bic"]].to_numpy().tolist() =
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/pymc.md", "docs/search.md", "docs/simulation.md"]
+    "page",
+    ["README.md", "docs/pymc.md", "docs/sampling.md", "docs/search.md", "docs/simulation.md"],
 )
 def test_code_in_the_manual(page, table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -250,8 +250,7 @@ class GPNetwork:
             from pgnet.gp.sampling.run import sample  # importing it compiles the filters
 
             bar.stage(CHOOSING, None)
-            settings = decide(settings)
-            result = sample(settings, plan.settle(wish, settings), bar)
+            result = sample(decide(settings), wish, bar)
         return self._finished(replace(result, unmatched=tuple(known.unmatched)))
 
     def process(self, coupling: ArrayLike) -> Process:

@@ -57,7 +57,7 @@ class Chain:
             total, pace = rows.sum(axis=0), 1.0 if eager else 0.6
             taken = (total[walk.TAKEN] + 2 * _JUMPS_TAKEN) / (total[walk.JUMPS] + 2)
             self._block *= np.exp(3 * pace * (taken - _JUMPS_TAKEN))
-            self._block = float(np.clip(self._block, 1, max(len(self._free), 1)))
+            self._block = float(np.clip(self._block, 1, max(0.5 * len(self._free) + 0.6, 1)))
             self._step *= np.exp(1.5 * pace * (total[walk.ACCEPTANCE] / length - _GLIDES_TAKEN))
             self._step = min(self._step, 1.0)
             if not eager:  # the information is rough where cells are missing or series short

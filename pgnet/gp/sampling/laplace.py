@@ -12,7 +12,7 @@ from pgnet.gp.sampling.prior import stability
 from pgnet.gp.space import Space
 from pgnet.gp.surface.spikes import Spikes, gibbs
 
-_SWEEPS, _WARM_UP = 4, 100
+_WARM_UP, _UPDATES = 100, 20_000  # draws, and about how many updates of an edge go into each
 _ALMOST_UNSTABLE = 0.99
 
 
@@ -24,13 +24,14 @@ class Chain:
     ) -> None:
         self._space, self._gaussian, self._rng = space, gaussian, np.random.default_rng(seed)
         curvature, shift = gaussian.in_strengths(space.width)
+        self._sweeps = int(np.clip(_UPDATES // max(len(shift), 1), 4, 40))
         self._state = np.zeros(len(shift)), shift, curvature, tuple(spikes)
-        gibbs(*self._state, (_WARM_UP, _SWEEPS), self._rng)
+        gibbs(*self._state, (_WARM_UP, self._sweeps), self._rng)
 
     def run(self, iterations: int, tick: Callable[[], None]) -> Stretch:
         """The next draws."""
         space, gaussian = self._space, self._gaussian
-        strengths, odds = gibbs(*self._state, (iterations, _SWEEPS), self._rng)
+        strengths, odds = gibbs(*self._state, (iterations, self._sweeps), self._rng)
         edges, count = len(odds), space.size - len(odds)
         white = self._rng.standard_normal((count, iterations))
         others = linalg.solve_triangular(gaussian.spread, white, "T", lower=True).T

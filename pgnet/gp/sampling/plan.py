@@ -12,9 +12,9 @@ from pgnet.gp.kalman.layout import RUN, SERIES
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.settings import Settings
 
-_SMALL_NODES, _SHORT_ROWS = 15, 300
-# Work counts about one millisecond a gradient. Short tables may take more, as an approximation
-# is at its worst there.
+_SMALL_NODES, _SMALL_ROWS, _SHORT_ROWS = 15, 300, 100
+# Work counts about one millisecond a gradient. Short tables may take more, and have more nodes,
+# as an approximation is at its worst there.
 _EXACT_WORK, _SHORT_EXACT_WORK = 1.5, 6.0
 _SETTLING = 30  # steps, after which the filter's covariances usually repeat
 
@@ -22,7 +22,7 @@ _SETTLING = 30  # steps, after which the filter's covariances usually repeat
 class Plan(NamedTuple):
     """The arguments of `GPNetwork.sample` that steer it."""
 
-    method: str  # "nuts", "exact" or "laplace"; "auto" until `settle`
+    method: str  # "nuts", "exact" or "laplace"; "auto" until one has run
     draws: int
     chains: int
     seed: int
@@ -49,18 +49,19 @@ def check(plan: Plan, settings: Settings) -> None:
         )
 
 
-def settle(plan: Plan, settings: Settings) -> Plan:
-    """The plan with its method chosen, for a model whose own choices are made."""
-    if plan.belief is None or plan.method != "auto" or not len(plan.belief):
-        return plan._replace(
-            method="nuts" if plan.belief is None else plan.method.replace("auto", "exact")
-        )
-    objective, data = settings.objective(prior=True), settings.data
-    short = data.seen.any(axis=1).sum() <= _SHORT_ROWS
+def methods(plan: Plan, settings: Settings) -> list[str]:
+    """The samplers to try until one mixes, for a model whose own choices are made."""
+    if plan.belief is None:
+        return ["nuts"]
+    if plan.method != "auto" and len(plan.belief):
+        return [plan.method]
+    few, rows = len(settings.data.nodes) <= _SMALL_NODES, settings.data.seen.any(axis=1).sum()
+    if (few and rows <= _SMALL_ROWS) or not len(plan.belief):
+        return ["exact"]
+    objective = settings.objective(prior=True)
     work = _work(objective.likelihood, len(objective.space.chart.offset))
-    small = short and len(data.nodes) <= _SMALL_NODES
-    exact = small or work <= (_SHORT_EXACT_WORK if short else _EXACT_WORK)
-    return plan._replace(method="exact" if exact else "laplace")
+    cheap = work <= _SHORT_EXACT_WORK if rows <= _SHORT_ROWS else few and work <= _EXACT_WORK
+    return ["exact", "laplace"] if cheap else ["laplace"]
 
 
 def most_iterations(plan: Plan, likelihood: Likelihood) -> int:

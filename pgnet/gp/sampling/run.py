@@ -14,7 +14,7 @@ from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import finish
 from pgnet.gp.sampling import chains, laplace, mixing
-from pgnet.gp.sampling.plan import Plan, most_iterations
+from pgnet.gp.sampling.plan import Plan, methods, most_iterations
 from pgnet.gp.sampling.prior import draw_prior, spikes_for
 from pgnet.gp.settings import Settings
 from pgnet.progress import Progress
@@ -38,7 +38,10 @@ class Sample(NamedTuple):
 def sample(settings: Settings, plan: Plan, progress: Progress) -> Posterior:
     """Sample a model whose choices are made."""
     objective = settings.objective(prior=True)
-    found, space = draw(objective, plan, progress), objective.space
+    for method in methods(plan, settings):
+        plan, space = plan._replace(method=method), objective.space
+        if (found := draw(objective, plan, progress)).problem is None:
+            break
     fitted = Fitted.at(settings, space, found.theta)
     weights, strengths = fitted.of("weight"), fitted.of("strength")
     lower, upper = np.quantile(weights, _INTERVAL, axis=(0, 1))

@@ -29,11 +29,23 @@ def factorise(matrix: Floats, size: int) -> bool:
 
 
 @hot
-def solve(factor: Floats, vector: Floats, size: int) -> None:
-    """vector = (factor factor^T)^-1 vector."""
+def solve_lower(factor: Floats, vector: Floats, size: int) -> None:
+    """vector = factor^-1 vector."""
     for row in range(size):
         vector[row] = (vector[row] - dot(factor[row], vector, row)) / factor[row, row]
+
+
+@hot
+def solve_upper(factor: Floats, vector: Floats, size: int) -> None:
+    """vector = factor^-T vector."""
     for row in range(size - 1, -1, -1):
-        vector[row] /= factor[row, row]
+        value = vector[row] = vector[row] / factor[row, row]
         for inner in range(row):
-            vector[inner] -= factor[row, inner] * vector[row]
+            vector[inner] -= factor[row, inner] * value
+
+
+@hot
+def solve(factor: Floats, vector: Floats, size: int) -> None:
+    """vector = (factor factor^T)^-1 vector."""
+    solve_lower(factor, vector, size)
+    solve_upper(factor, vector, size)

@@ -12,7 +12,7 @@ import numpy as np
 
 from pgnet.gp.kalman.jit import Floats, Ints, entry, kernel, runtime
 from pgnet.gp.surface.chart import DECAY, RATE, Chart
-from pgnet.gp.surface.cholesky import dot, factorise, solve
+from pgnet.gp.surface.cholesky import dot, factorise, solve, solve_lower, solve_upper
 from pgnet.gp.surface.height import Surface, height
 from pgnet.gp.surface.spikes import FLIP, REPLAY, Spikes, draw_slab, log_prior, log_slab, sweep
 
@@ -24,6 +24,7 @@ _DURATION = 2.2  # of a Hamiltonian path on average, in standard deviations
 _MOST_STEPS = 30
 _FEWEST_BLOCKS, _MOST_BLOCKS = 4, 40  # for each Hamiltonian path
 _SLAB_PRECISION = 15.0
+_NODE_RIDGE = 10.0  # keeps a jump's shear from following the bent ridges of the nodes' parameters
 
 
 class Walk(NamedTuple):
@@ -36,6 +37,14 @@ class Walk(NamedTuple):
     step: float
     block: int
     eager: bool  # whether to take any clear rise, which helps to find the bulk but is not valid
+
+
+class _Rest(NamedTuple):
+    """The coordinates outside a block that are free to move."""
+
+    moving: Ints
+    factor: Floats  # L, of their curvature
+    ties: Floats  # (block, moving) L^-1 times the curvature between the two
 
 
 class _Point(NamedTuple):
@@ -68,34 +77,6 @@ def _chance(walk: Walk, rise: float, correction: float) -> float:
 
 
 @kernel
-def _jump(
-    walk: Walk, point: _Point, slab: Floats, block: Ints, odds: Floats, row: Floats, rng: Any
-) -> _Point:
-    """Insert and delete edges of one block."""
-    model, theta = (walk.curvature, Spikes(*walk.spikes), slab), point.theta.copy()
-    foretold = point.slope.copy()
-    forth, changed = sweep(theta, foretold, block, model, runtime(FLIP), odds, rng), False
-    for edge in block:
-        changed |= theta[edge] != point.theta[edge]
-    if not changed:
-        return point
-    trial, backwards = _visit(walk, theta, slab), np.empty_like(block)
-    for place, edge in enumerate(block):
-        backwards[-1 - place] = edge
-    back = sweep(
-        theta.copy(), trial.slope.copy(), backwards, model, runtime(REPLAY), point.theta, rng
-    )
-    chance = _chance(walk, trial.lp - point.lp, back - forth)
-    row[JUMPS], row[TAKEN] = row[JUMPS] + 1, row[TAKEN] + chance
-    if not rng.random() < chance:
-        return point
-    for edge in block:
-        row[BENT] += (theta[edge] - point.theta[edge]) * (point.slope[edge] - trial.slope[edge])
-        row[MODELLED] += (theta[edge] - point.theta[edge]) * (point.slope[edge] - foretold[edge])
-    return trial
-
-
-@kernel
 def _kick(walk: Walk, push: Floats, point: _Point, slab: Floats, moving: Ints, size: float) -> None:
     edges = len(point.theta) - 1 - len(walk.precision)
     rest = point.theta[edges:-1]
@@ -108,22 +89,99 @@ def _kick(walk: Walk, push: Floats, point: _Point, slab: Floats, moving: Ints, s
 
 
 @kernel
-def _glide(walk: Walk, point: _Point, slab: Floats, row: Floats, rng: Any) -> _Point:
-    """Hamiltonian Monte Carlo on the current graph, with the curvature as its mass."""
-    edges, size = len(point.theta) - 1 - len(walk.precision), 0
-    moving = np.empty(len(point.theta), np.int64)
-    for at in range(len(point.theta) - 1):
-        if at >= edges or point.theta[at] != 0.0:
+def _mass(walk: Walk, theta: Floats, ridge: float) -> tuple[Ints, Floats]:
+    """All coordinates but the strengths that are 0, and the Cholesky factor of their curvature.
+
+    `ridge` is added for those that are no strengths. Both are empty if there is no such factor.
+    """
+    edges, size = len(theta) - 1 - len(walk.precision), 0
+    moving = np.empty(len(theta), np.int64)
+    for at in range(len(theta) - 1):
+        if at >= edges or theta[at] != 0.0:
             moving[size], size = at, size + 1
-    moving, mass = moving[:size], np.empty((size, size))
+    mass = np.empty((size, size))
     for place in range(size):
         for earlier in range(place + 1):
             one, other = moving[place], moving[earlier]
             prior = walk.precision[one - edges, other - edges] if other >= edges else 0.0
             mass[place, earlier] = walk.curvature[one, other] + prior
-        mass[place, place] += _SLAB_PRECISION if moving[place] < edges else 0.0
-    if not size or not factorise(mass, size):
-        row[ACCEPTANCE] = size == 0
+        mass[place, place] += _SLAB_PRECISION if moving[place] < edges else ridge
+    return moving[: size if factorise(mass, size) else 0], mass
+
+
+@kernel
+def _slopes(walk: Walk, point: _Point, slab: Floats, block: Ints, rest: _Rest) -> Floats:
+    """The slope in the block's strengths, where the rest gives way to them."""
+    slopes, pull, size = point.slope.copy(), np.zeros(len(rest.moving)), len(rest.moving)
+    _kick(walk, pull, point, slab, rest.moving, 1.0)
+    solve_lower(rest.factor, pull, size)
+    for place in range(len(block)):
+        slopes[block[place]] -= dot(rest.ties[place], pull, size)
+    return slopes
+
+
+@kernel
+def _give_way(walk: Walk, theta: Floats, block: Ints, curvature: Floats) -> _Rest:
+    """The rest, which is the same before and after a jump. Fills in the block's `curvature`."""
+    outside = theta.copy()
+    for edge in block:
+        outside[edge] = 0.0
+    moving, factor = _mass(walk, outside, _NODE_RIDGE)
+    size, ties = len(moving), np.empty((len(block), len(moving)))
+    for place in range(len(block)):
+        for other in range(size):
+            ties[place, other] = walk.curvature[block[place], moving[other]]
+        solve_lower(factor, ties[place], size)
+        for earlier in range(place + 1):
+            one, two = block[place], block[earlier]
+            left = walk.curvature[one, two] - dot(ties[place], ties[earlier], size)
+            curvature[one, two] = curvature[two, one] = left
+    return _Rest(moving, factor, ties)
+
+
+@kernel
+def _jump(
+    walk: Walk, point: _Point, slab: Floats, block: Ints, odds: Floats, row: Floats, rng: Any
+) -> _Point:
+    """Insert and delete edges of one block. The rest shifts to make up for them, by a shear."""
+    theta, curvature = point.theta.copy(), np.empty((len(odds), len(odds)))
+    rest, model = _give_way(walk, theta, block, curvature), (curvature, Spikes(*walk.spikes), slab)
+    before = _slopes(walk, point, slab, block, rest)
+    foretold, shift, changed = before.copy(), np.zeros(len(rest.moving)), False
+    forth = sweep(theta, foretold, block, model, runtime(FLIP), odds, rng)
+    for place in range(len(block)):
+        change = theta[block[place]] - point.theta[block[place]]
+        changed |= change != 0.0
+        for other in range(len(shift) if change else 0):
+            shift[other] -= change * rest.ties[place, other]
+    if not changed:
+        return point
+    solve_upper(rest.factor, shift, len(shift))
+    for other in range(len(shift)):
+        theta[rest.moving[other]] += shift[other]
+
+    trial, backwards = _visit(walk, theta, slab), np.empty_like(block)
+    for place in range(len(block)):
+        backwards[-1 - place] = block[place]
+    after = _slopes(walk, trial, slab, block, rest)
+    back = sweep(theta.copy(), after.copy(), backwards, model, runtime(REPLAY), point.theta, rng)
+    chance = _chance(walk, trial.lp - point.lp, back - forth)
+    row[JUMPS], row[TAKEN] = row[JUMPS] + 1, row[TAKEN] + chance
+    if not rng.random() < chance:
+        return point
+    for edge in block:
+        row[BENT] += (theta[edge] - point.theta[edge]) * (before[edge] - after[edge])
+        row[MODELLED] += (theta[edge] - point.theta[edge]) * (before[edge] - foretold[edge])
+    return trial
+
+
+@kernel
+def _glide(walk: Walk, point: _Point, slab: Floats, row: Floats, rng: Any) -> _Point:
+    """Hamiltonian Monte Carlo on the current graph, with the curvature as its mass."""
+    moving, mass = _mass(walk, point.theta, 0.0)
+    size = len(moving)
+    if not size:
+        row[ACCEPTANCE] = 1.0
         return point
 
     white, push = np.empty(size), np.empty(size)

@@ -135,6 +135,15 @@ def test_chains_run_on_until_they_mix_or_say_that_they_have_not(table, monkeypat
         assert not pgnet.GPNetwork(table[:30]).sample(10).converged
 
 
+def test_on_a_larger_table_the_approximation_takes_over_from_stuck_chains(chain, monkeypatch):
+    model = pgnet.GPNetwork(drawn(chain, 400))
+    assert model.sample(100).method == "exact"
+    answers = iter(["stuck", None])
+    monkeypatch.setattr(run, "most_iterations", lambda *_: 10)
+    monkeypatch.setattr(mixing, "problem", lambda _: next(answers))
+    assert model.sample(100).method == "laplace"
+
+
 def test_chains_that_are_stuck_apart_are_caught():
     stuck = np.random.default_rng(0).normal(0.3, 0.05, (4, 2000, 1))
     assert mixing.problem(stuck) is None
@@ -149,7 +158,7 @@ def test_the_size_chooses_the_method(nodes, rows, method):
     frame = pd.DataFrame(rng.normal(size=(rows, nodes))).assign(time=rng.random(rows))
     settings = pgnet.GPNetwork(frame, order=4)._screened()
     wish = plan.Plan("auto", 100, 4, 0, 1, np.full(len(settings.pairs), np.nan))
-    assert plan.settle(wish, settings).method == method
+    assert plan.methods(wish, settings) == [method]
 
 
 @pytest.mark.parametrize(
