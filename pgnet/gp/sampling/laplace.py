@@ -10,7 +10,7 @@ from pgnet.gp.probability import Gaussian
 from pgnet.gp.sampling.chains import Stretch
 from pgnet.gp.sampling.prior import stability
 from pgnet.gp.space import Space
-from pgnet.gp.surface.spikes import Spikes, gibbs
+from pgnet.gp.surface.spikes import LOG_NEGATIVE, LOG_POSITIVE, Spikes, gibbs
 
 _WARM_UP, _UPDATES = 100, 20_000  # draws, and about how many updates of an edge go into each
 _ALMOST_UNSTABLE = 0.99
@@ -26,7 +26,10 @@ class Chain:
         curvature, shift = gaussian.in_strengths(space.width)
         self._sweeps = int(np.clip(_UPDATES // max(len(shift), 1), 4, 40))
         self._state = np.zeros(len(shift)), shift, curvature, tuple(spikes)
-        gibbs(*self._state, (_WARM_UP, self._sweeps), self._rng)
+        # A slab of one sign, drawn before there are edges, would pick hundreds to suit it and stay.
+        even = spikes.slabs[spikes.slabs[:, LOG_POSITIVE] == spikes.slabs[:, LOG_NEGATIVE]]
+        for prior in (spikes._replace(slabs=even), spikes):
+            gibbs(*self._state[:3], tuple(prior), (_WARM_UP, self._sweeps), self._rng)
 
     def run(self, iterations: int, tick: Callable[[], None]) -> Stretch:
         """The next draws."""

@@ -13,8 +13,10 @@ R_HAT = 1.05
 def probability_errors(strengths: Floats) -> Floats:
     """(edges,) Monte Carlo errors, from draws (chain, draw, edges); 0 where all draws agree."""
     present = strengths != 0
-    share, errors = present.mean(axis=(0, 1)), np.zeros(present.shape[2])
-    for edge in np.flatnonzero((share > 0) & (share < 1)):
+    # Means of batches are a quick, rough guide. Only errors near the limit get the careful one.
+    batches = np.concatenate([part.mean(axis=1) for part in np.array_split(present, 5, axis=1)])
+    share, errors = present.mean(axis=(0, 1)), batches.std(axis=0) / np.sqrt(len(batches) - 1)
+    for edge in np.flatnonzero(errors > 0.5 * PROBABILITY_ERROR):
         size = array_stats.ess(present[..., edge].astype(float), method="mean")
         errors[edge] = np.sqrt(share[edge] * (1 - share[edge]) / size)
     return errors

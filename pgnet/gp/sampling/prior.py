@@ -19,7 +19,7 @@ def spikes_for(belief: Floats) -> Spikes:
     count = int(np.isnan(belief).sum())
     edges = np.arange(count + 1)
     slabs = [
-        [np.log(weight), size, size / 2, np.log(share), np.log1p(-share)]
+        [np.log(weight), size, size / 2, np.log(share), np.log(1 - share)]
         for size in SIZES
         for share, weight in zip(POSITIVE_SHARES, POSITIVE_WEIGHTS, strict=True)
     ]
