@@ -41,7 +41,8 @@ SETTINGS = {
 
 
 def search(frame, *arguments, **options):
-    model = pgnet.GPNetwork(pgnet.read(frame, series="who"))
+    """At order 2 without drift, so that only the search differs between runs."""
+    model = pgnet.GPNetwork(pgnet.read(frame, series="who"), order=2, drift=0)
     return model.search(*arguments, progress=False, **options)
 
 
@@ -97,8 +98,9 @@ def agreement():
 
 
 def timed(frame):
+    """With every default."""
     start = time.perf_counter()
-    result = search(frame)
+    result = pgnet.GPNetwork(pgnet.read(frame, series="who")).search(progress=False)
     return time.perf_counter() - start, result
 
 
