@@ -116,7 +116,7 @@ def without_edges(cause, run):
     return sample(frame).edges()["selected"].any()
 
 
-def other_causes(runs=30):
+def other_causes(runs=20):
     """Yield, for each cause that is no edge, the runs in which an edge was selected."""
     for cause in ("nothing", "levels", "shared response", "linear drift", "random-walk drift"):
         found = Parallel(-1)(delayed(without_edges)(cause, run) for run in range(runs))

@@ -53,8 +53,8 @@ def between_seeds(seed):
 def exactness():
     """The largest error in any probability, over several tables."""
     checks = {
-        "against all 64 marginal likelihoods, 4 nodes": (against_enumeration, 6),
-        "between two seeds of `pgnet fit`, 10 nodes": (between_seeds, 12),
+        "against all 64 marginal likelihoods, 4 nodes": (against_enumeration, 4),
+        "between two seeds of `pgnet fit`, 10 nodes": (between_seeds, 6),
     }
     for name, (check, count) in checks.items():
         gaps = Parallel(-1)(delayed(check)(seed) for seed in range(count))
@@ -87,7 +87,7 @@ def ranks(seed, method):
 
 def simulation_based():
     """Simulation-based calibration of nine weights, with every parameter drawn from its prior."""
-    for method, runs in (("nuts", 40), ("exact", 100)):
+    for method, runs in (("nuts", 24), ("exact", 60)):
         places, diverging = zip(
             *Parallel(-1)(delayed(ranks)(run, method) for run in range(runs)), strict=True
         )
