@@ -23,7 +23,6 @@ SECTIONS = {
     "other-causes": ("calibration", "other_causes"),
     "exactness": ("posterior", "exactness"),
     "ranks": ("posterior", "simulation_based"),
-    "draws": ("posterior", "speed", "peers"),
     "exhaustive": ("search", "exhaustive", "peers"),
     "greedy": ("search", "agreement"),
     "large": ("search", "large"),
@@ -34,7 +33,7 @@ SECTIONS = {
 
 
 def rows_of(section, options):
-    if section in ("likelihood", "scaling", "exhaustive", "draws"):
+    if section in ("likelihood", "scaling", "exhaustive"):
         os.environ.update(ONE_THREAD)  # before NumPy loads
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
