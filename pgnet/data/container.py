@@ -65,6 +65,11 @@ class Data:
         nodes = tuple(name for name, kept in zip(self.nodes, keep, strict=True) if kept)
         return replace(self, values=np.ascontiguousarray(self.values[:, keep]), nodes=nodes)
 
+    def keep_rows(self, keep: NDArray[np.bool_]) -> Self:
+        """The rows marked in `keep` (N,), which must include one of each series."""
+        names = ("times", "values", "series", "inputs", "rows")
+        return replace(self, **{name: getattr(self, name)[keep] for name in names})
+
     def transform(self, kind: str) -> Self:
         """The same table with the square roots ("sqrt") or natural logs ("log") of the readings."""
         if kind not in ("sqrt", "log"):

@@ -22,6 +22,7 @@ _MEMORIES_TO_A_PIECE = 8
 _DRIFTING = 0.5  # the prior share of nodes that drift, if any do
 _DRIFT_MARGIN, _SECOND_NODE = 3.0, 1.0  # the least log Bayes factors: of all, and of the runner-up
 _TIE, _PLAINLY_SMOOTH, _PLAINLY_ROUGH = 0.5, 1.0, 3.0  # differences in log density, for each node
+_ENOUGH = 4000  # readings of a node in one series, to choose the order and the drift from
 _ORDER_NODES = 12  # that are asked; they are spread over the table
 
 
@@ -93,6 +94,18 @@ def _each_alone(settings: Settings) -> list[Settings]:
     return [plain.keep_nodes(np.arange(count) == node) for node in range(count)]
 
 
+def _shortened(alone: Settings, spread: bool) -> Settings:
+    """One node with only enough readings in each series: the first, or some `spread` over it."""
+    data, seen = alone.data, alone.data.seen[:, 0]
+    counts = np.bincount(data.series, seen).astype(int)
+    if counts.max() <= _ENOUGH:
+        return alone
+    place = seen.cumsum() - 1 - (counts.cumsum() - counts)[data.series]
+    keep = place % (counts // _ENOUGH + 1)[data.series] == 0 if spread else place < _ENOUGH
+    opens = np.diff(data.series, prepend=-1) != 0
+    return replace(alone, data=data.keep_rows(keep & seen | opens))
+
+
 def _pieces_of_drift(settings: Settings) -> int:
     """0, unless drift is likely in at least two nodes: one alone cannot make an edge."""
     data = settings.data
@@ -100,7 +113,7 @@ def _pieces_of_drift(settings: Settings) -> int:
     levels = [pieces for pieces in _PIECES if pieces * ROWS_TO_A_PIECE <= rows]
     if not levels:
         return 0
-    factors = np.array([_drift_factors(alone, levels) for alone in _each_alone(settings)])
+    factors = np.array([_drift_factors(_shortened(n, True), levels) for n in _each_alone(settings)])
     totals = np.logaddexp(factors + np.log(_DRIFTING), np.log1p(-_DRIFTING)).sum(axis=0)
     likely = (np.sort(factors, axis=0)[-2] > _SECOND_NODE) & (totals > _DRIFT_MARGIN)
     return levels[int(np.argmax(np.where(likely, totals, -np.inf)))] if likely.any() else 0
@@ -128,7 +141,7 @@ def _best_order(settings: Settings) -> int:
     readings are far apart, must not go to order 1, which would explain smoothness by false edges.
     """
     nodes = _each_alone(settings)
-    nodes = nodes[:: -(-len(nodes) // _ORDER_NODES)]
+    nodes = [_shortened(node, False) for node in nodes[:: -(-len(nodes) // _ORDER_NODES)]]
 
     def density(order: int, **forms: str) -> float:
         changed = (replace(node, order=order, forms={**node.forms, **forms}) for node in nodes)

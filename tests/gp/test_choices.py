@@ -50,3 +50,12 @@ def test_levels_and_a_shared_response_give_no_edges(cause):
     result = pgnet.GPNetwork(pgnet.read(frame, series="series")).sample(100)
     assert cause in result.adjustments
     assert not result.edges()["selected"].any()
+
+
+@pytest.mark.parametrize("slope", [0.0, 3.0])
+def test_a_long_table_is_judged_from_a_part(slope):
+    times = np.arange(9000) / 3
+    frame = pgnet.Process(np.zeros((3, 3)), 3, noise=0.02).simulate(times, seed=0).readings
+    frame.iloc[:, 1:] += slope * times[:, None] / times[-1]
+    frame.loc[::2, "x1"] = np.nan
+    assert (chosen(frame).order, bool(chosen(frame).drift)) == (3, bool(slope))
