@@ -59,7 +59,7 @@ def log_marginal(rng, values, gap, ends, draws):
     centre = log_spread + np.log([(2 * RATE**2 / (1 + RATE)) ** -0.5, 0.3])
     widths = np.hypot([0.7, 1.0], [0.4, 0.5])
     mean, covariance = np.append(np.zeros(count), centre), np.diag([0.05] * count + [0.1, 0.5])
-    for size in (draws // 4, draws // 4, draws):
+    for size in [draws // 4] * 6 + [draws]:
         proposal = stats.multivariate_t(mean, covariance, df=5, seed=rng)
         points = proposal.rvs(size)
         strength = np.zeros((size, values.shape[1], values.shape[1]))
@@ -76,7 +76,7 @@ def log_marginal(rng, values, gap, ends, draws):
         weights = special.softmax(logs)
         mean, covariance = (
             weights @ points,
-            0.8 * np.cov(points.T, aweights=weights) + 0.1 * covariance,
+            0.6 * np.cov(points.T, aweights=weights) + 0.3 * covariance,
         )
     return special.logsumexp(logs) - np.log(draws)
 
