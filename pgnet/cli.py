@@ -74,19 +74,20 @@ def fit(
     """Give each edge its probability, and write edges.csv, nodes.csv and network.png."""
     with _checked(out, fdr) as write:
         data = _read(file, time, series, nodes, ignore, transform)
-        model, result = pgnet.GPNetwork(data, order, directed), None
+        model = pgnet.GPNetwork(data, order, directed)
         if directed and method == "auto" and not (prior or required or forbidden):
             result = model.fit(progress=True)  # chains are slow to turn an arrow round
-        result = result or model.sample(
-            draws,
-            seed,
-            method=method,
-            prior=prior,
-            required=required,
-            forbidden=forbidden,
-            workers=workers,
-            progress=True,
-        )
+        else:
+            result = model.sample(
+                draws,
+                seed,
+                method=method,
+                prior=prior,
+                required=required,
+                forbidden=forbidden,
+                workers=workers,
+                progress=True,
+            )
         written = write(result, seed)
     _show(data, result, fdr, written)
 

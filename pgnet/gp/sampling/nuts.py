@@ -14,7 +14,7 @@ _TUNE = 500
 
 
 def draw(
-    objective: Objective, mode: Floats, shape: tuple[int, int], seed: int, workers: int, bar: bool
+    objective: Objective, mode: Floats, shape: tuple[int, int], seed: int, workers: int
 ) -> tuple[Floats, dict[str, Floats]]:
     """Coordinates (chain, draw, size + 1) and the sampler's statistics, from around `mode`."""
     space, (chains, draws) = objective.space, shape
@@ -38,7 +38,7 @@ def draw(
             target_accept=0.9,
             var_names=list(names.values()),
             nuts_sampler="nutpie",
-            progressbar=bar,
+            progressbar=False,
             compute_convergence_checks=False,
             model=build(objective),
         )

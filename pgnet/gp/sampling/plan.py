@@ -6,7 +6,7 @@ import numpy as np
 
 from pgnet.errors import InputError
 from pgnet.gp.fit import refuse_too_many_edges
-from pgnet.gp.forms import is_prior
+from pgnet.gp.forms import is_fixed, is_prior
 from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.layout import RUN, SERIES
 from pgnet.gp.likelihood import Likelihood
@@ -38,9 +38,7 @@ def check(plan: Plan, settings: Settings) -> None:
     if plan.belief is None:
         if plan.method == "laplace":
             raise InputError("On given `edges`, `fit()` is the Laplace approximation.")
-        if not len(settings.pairs) and all(
-            isinstance(f, np.ndarray) for f in settings.forms.values()
-        ):
+        if not len(settings.pairs) and all(map(is_fixed, settings.forms.values())):
             raise InputError("There is nothing to sample: no edges, and every parameter is fixed.")
     elif any(map(is_prior, settings.forms.values())):
         raise InputError(

@@ -38,8 +38,9 @@ class Sample(NamedTuple):
 def sample(settings: Settings, plan: Plan, progress: Progress) -> Posterior:
     """Sample a model whose choices are made."""
     objective = settings.objective(prior=True)
+    space = objective.space
     for method in methods(plan, settings):
-        plan, space = plan._replace(method=method), objective.space
+        plan = plan._replace(method=method)
         if (found := draw(objective, plan, progress)).problem is None:
             break
     fitted = Fitted.at(settings, space, found.theta)
@@ -143,7 +144,7 @@ def _on_one_graph(objective: Objective, plan: Plan, progress: Progress) -> Sampl
     workers = effective_n_jobs(plan.workers)
     for every in (1, 4):
         shape = plan.chains, every * plan.draws
-        theta, statistics = nuts.draw(objective, mode, shape, plan.seed, workers, False)
+        theta, statistics = nuts.draw(objective, mode, shape, plan.seed, workers)
         problem = mixing.problem(theta[..., :edges])
         if problem is None:
             break
