@@ -1,12 +1,15 @@
-"""Whether the samplers give the posterior."""
+"""Whether the samplers give the posterior, and how fast."""
 
 import runpy
 import warnings
 from dataclasses import replace
 from pathlib import Path
 
+import arviz as az
+import chain_model
 import numpy as np
 import pandas as pd
+import remote
 from joblib import Parallel, delayed
 from scipy import stats
 from simulations import random_coupling, random_table, simulate
@@ -84,7 +87,7 @@ def ranks(seed, method):
 
 def simulation_based():
     """Simulation-based calibration of nine weights, with every parameter drawn from its prior."""
-    for method, runs in (("nuts", 24), ("exact", 60)):
+    for method, runs in (("nuts", 100), ("exact", 100)):
         places, diverging = zip(
             *Parallel(-1)(delayed(ranks)(run, method) for run in range(runs)), strict=True
         )
@@ -96,4 +99,33 @@ def simulation_based():
             "90% intervals cover": f"{(abs(places - 0.5) < 0.45).mean():.1%}",
             "p for uniform ranks": f"{stats.chisquare(tenths).pvalue:.2f}",
             "divergent paths": f"{np.mean(diverging):.2%}",
+        }
+
+
+def speed(python):
+    """Effective draws a second of the weights, at 10 nodes and 1,000 rows, under PyMC's NUTS."""
+    rng, times = np.random.default_rng(0), 0.5 * np.arange(1000)
+    coupling = 0.3 * np.diag(rng.choice([-1, 1], 9), 1)
+    values = simulate(rng, times, coupling + coupling.T, noise=0.3)
+    data = pgnet.read(pd.DataFrame(values).assign(time=times))
+    fixed = {"rate": 1.0, "noise": 0.3}
+
+    def observe(matrix):
+        pgnet.CoupledMatern("y", coupling=matrix, observed=data, **fixed)
+
+    found = {"pgnet": chain_model.timed_draws(observe)}
+    with remote.started(python, "chain_model.py") as ask:
+        found["pymc-extras"] = ask("pymc_extras", {"values": values})
+    means = [np.mean(run["weights"], axis=0) for run in found.values()]
+    np.testing.assert_allclose(*means, atol=0.02)
+    paces = {
+        n: az.ess(np.array(r["weights"])[None], chain_axis=0, draw_axis=1).mean() / r["seconds"]
+        for n, r in found.items()
+    }
+    for name, pace in paces.items():
+        ratio = pace / paces["pymc-extras"]
+        yield {
+            "likelihood": name,
+            "effective draws a second": f"{pace:.3g}",
+            "ratio": f"{ratio:.0f}",
         }

@@ -23,6 +23,7 @@ SECTIONS = {
     "other-causes": ("calibration", "other_causes"),
     "exactness": ("posterior", "exactness"),
     "ranks": ("posterior", "simulation_based"),
+    "draws": ("posterior", "speed", "peers"),
     "exhaustive": ("search", "exhaustive", "peers"),
     "greedy": ("search", "agreement"),
     "large": ("search", "large"),
@@ -33,7 +34,7 @@ SECTIONS = {
 
 
 def rows_of(section, options):
-    if section in ("likelihood", "scaling", "exhaustive"):
+    if section in ("likelihood", "scaling", "draws", "exhaustive"):
         os.environ.update(ONE_THREAD)  # before NumPy loads
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])

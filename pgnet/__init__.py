@@ -12,24 +12,34 @@ if TYPE_CHECKING:
     from pgnet.gp.model import GPNetwork
     from pgnet.gp.process import Process
     from pgnet.gp.sampling.future import compare
+    from pgnet.htergm.gibbs.step import GraphStep
+    from pgnet.htergm.model import HTERGM
+    from pgnet.htergm.simulation import simulate_rewiring
     from pgnet.results.estimate import Estimate
     from pgnet.results.posterior import Posterior
+    from pgnet.results.relaxation import Relaxation
+    from pgnet.results.rewiring_posterior import RewiringPosterior
     from pgnet.results.saving import load
     from pgnet.results.search import Search
 
 __all__ = [
+    "HTERGM",
     "CoupledMatern",
     "Data",
     "Estimate",
     "FitWarning",
     "GPNetwork",
+    "GraphStep",
     "InputError",
     "Posterior",
     "Process",
+    "Relaxation",
+    "RewiringPosterior",
     "Search",
     "compare",
     "load",
     "read",
+    "simulate_rewiring",
 ]
 
 # Each name is imported on first use, because PyMC alone takes seconds to load.
@@ -41,6 +51,11 @@ _HOMES = {
     "Process": "pgnet.gp.process",
     "Search": "pgnet.results.search",
     "Posterior": "pgnet.results.posterior",
+    "HTERGM": "pgnet.htergm.model",
+    "Relaxation": "pgnet.results.relaxation",
+    "RewiringPosterior": "pgnet.results.rewiring_posterior",
+    "simulate_rewiring": "pgnet.htergm.simulation",
+    "GraphStep": "pgnet.htergm.gibbs.step",
     "compare": "pgnet.gp.sampling.future",
     "load": "pgnet.results.saving",
     "read": "pgnet.data.reader",

@@ -1,15 +1,19 @@
 """The command line. It parses, calls and prints; the heavy imports wait until a command runs."""
 
 import contextlib
+import shutil
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 import typer
 from typer import Argument, Option
 
 import pgnet
+
+if TYPE_CHECKING:
+    from pgnet.results.rewiring import Rewiring
 
 app = typer.Typer(
     add_completion=False,
@@ -19,6 +23,7 @@ app = typer.Typer(
 )
 
 _SHOWN = 10
+_CHECKPOINT = ".unfinished-nodes"
 _BAD_INPUT, _NOT_CONVERGED = 1, 3
 
 File = Annotated[Path, Argument(help="A table with one column for each node.")]
@@ -37,6 +42,9 @@ Prior = Annotated[
 ]
 Required = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must be edges.")]
 Forbidden = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must not be edges.")]
+Layout = Annotated[Literal["wide", "rows"], Option(help="Rows, if each node has a row.")]
+Draws = Annotated[int, Option(metavar="N", help="The least for each of four chains.")]
+Penalty = Annotated[float | None, Option(metavar="X", help="For relax. By default, chosen.")]
 Workers = Annotated[int, Option(metavar="N", help="Threads; -1 for all cores.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="For the random numbers.")]
 Fdr = Annotated[
@@ -57,6 +65,7 @@ def fit(
     series: Series = None,
     nodes: Nodes = None,
     ignore: Ignore = None,
+    layout: Layout = "wide",
     directed: Directed = False,
     transform: Transform = None,
     order: Order = None,
@@ -65,7 +74,7 @@ def fit(
     method: Annotated[
         Literal["auto", "exact", "laplace"], Option(help="The likelihood that is sampled.")
     ] = "auto",
-    draws: Annotated[int, Option(metavar="N", help="The least for each of four chains.")] = 250,
+    draws: Draws = 250,
     prior: Prior = None,
     required: Required = None,
     forbidden: Forbidden = None,
@@ -73,7 +82,7 @@ def fit(
 ) -> None:
     """Give each edge its probability, and write edges.csv, nodes.csv and network.png."""
     with _checked(out, fdr) as write:
-        data = _read(file, time, series, nodes, ignore, transform)
+        data = _read(file, time, series, nodes, ignore, transform, layout=layout)
         model = pgnet.GPNetwork(data, order, directed)
         if directed and method == "auto" and not (prior or required or forbidden):
             result = model.fit(progress=True)  # chains are slow to turn an arrow round
@@ -100,6 +109,7 @@ def search(
     series: Series = None,
     nodes: Nodes = None,
     ignore: Ignore = None,
+    layout: Layout = "wide",
     directed: Directed = False,
     transform: Transform = None,
     order: Order = None,
@@ -122,7 +132,7 @@ def search(
 ) -> None:
     """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
     with _checked(out, fdr) as write:
-        data = _read(file, time, series, nodes, ignore, transform)
+        data = _read(file, time, series, nodes, ignore, transform, layout=layout)
         result = pgnet.GPNetwork(data, order, directed).search(
             strategy,
             score,
@@ -139,8 +149,92 @@ def search(
     _show(data, result, fdr, written)
 
 
+@app.command()
+def rewire(
+    file: File,
+    out: Out,
+    time: Time = "time",
+    series: Series = None,
+    nodes: Nodes = None,
+    ignore: Ignore = None,
+    layout: Layout = "wide",
+    in_order: Annotated[
+        bool, Option("--in-order", help="The times are labels, listed in the order of time.")
+    ] = False,
+    codes: Annotated[
+        str | None, Option(metavar="MAP", help="What values mean, like 1=yes,6=no,9=missing.")
+    ] = None,
+    threshold: Annotated[
+        str | None, Option(metavar="X", help="Split measurements at a number, median or mean.")
+    ] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", help="Equal spans of time. By default, each time is one.")
+    ] = None,
+    method: Annotated[
+        Literal["auto", "relax", "gibbs"], Option(help="By default, gibbs if it takes minutes.")
+    ] = "auto",
+    formulation: Annotated[
+        Literal["regression", "edges"], Option(help="For relax: the paper's eq. 3 or eq. 4.")
+    ] = "regression",
+    sparsity: Penalty = None,
+    fusion: Penalty = None,
+    norm: Annotated[int, Option(metavar="1|2", help="For relax: the norm of a change.")] = 1,
+    criterion: Annotated[
+        Literal["bic", "cv"], Option(help="For relax: what chooses the penalties.")
+    ] = "bic",
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="For relax: a Dask scheduler to run on.")
+    ] = None,
+    draws: Draws = 1000,
+    workers: Workers = -1,
+    fdr: Fdr = 0.1,
+    seed: Seed = 1,
+) -> None:
+    """Find a network for each epoch behind binary data, and write edges.csv and pictures."""
+    from pgnet.data.codes import parse_codes
+
+    with _checked(out, fdr) as write:
+        meanings = None if codes is None else parse_codes(codes)
+        data = _read(
+            file, time, series, nodes, ignore, layout=layout, codes=meanings, in_order=in_order
+        )
+        model = pgnet.HTERGM(data, epochs, threshold=_number_or_word(threshold))
+        plain = (formulation, sparsity, fusion, norm, criterion, cluster) == (
+            "regression",
+            None,
+            None,
+            1,
+            "bic",
+            None,
+        )
+        if method == "gibbs" and not plain:
+            raise pgnet.InputError("Penalties and the other options for relax need --method relax.")
+        if method == "gibbs" or (method == "auto" and plain and model.samples_quickly):
+            result: Rewiring = model.sample(draws, seed, workers=workers, progress=True)
+        else:
+            result = model.relax(
+                formulation,
+                sparsity,
+                fusion,
+                norm,
+                criterion=criterion,
+                workers=workers,
+                cluster=cluster,
+                checkpoint=out / _CHECKPOINT,
+                progress=True,
+            )
+        written = write(result, seed)
+        shutil.rmtree(out / _CHECKPOINT, ignore_errors=True)
+    changes = result.changes().reset_index().head(_SHOWN // 2).drop(columns="end")
+    typer.echo(f"{result}\nThe epochs in which most changes:\n")
+    typer.echo(changes.to_string(index=False, float_format="{:.4g}".format) + "\n")
+    _finish(result, written)
+
+
 @contextlib.contextmanager
-def _checked(out: Path, fdr: float) -> Iterator[Callable[["pgnet.Estimate", int], list[Path]]]:
+def _checked(
+    out: Path, fdr: float
+) -> Iterator[Callable[["pgnet.Estimate | Rewiring", int], list[Path]]]:
     """Check the options before any long work, give a writer, and make bad input one sentence."""
     from pgnet.results import edges, files
 
@@ -156,9 +250,15 @@ def _checked(out: Path, fdr: float) -> Iterator[Callable[["pgnet.Estimate", int]
 
 
 def _read(
-    file: Path, time: str, series: Series, nodes: Nodes, ignore: Ignore, transform: Transform
+    file: Path,
+    time: str,
+    series: Series,
+    nodes: Nodes,
+    ignore: Ignore,
+    transform: Transform = None,
+    **options: Any,
 ) -> "pgnet.Data":
-    data = pgnet.read(file, time, series, _names(nodes), ignore=_names(ignore))
+    data = pgnet.read(file, time, series, _names(nodes), ignore=_names(ignore), **options)
     return data.transform(transform) if transform else data
 
 
@@ -177,9 +277,20 @@ def _show(data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, written: lis
     shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
     typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
     typer.echo("\n".join([result.summary(), *result.notes()]))
+    _finish(result, written)
+
+
+def _finish(result: "pgnet.Estimate | Rewiring", written: list[Path]) -> None:
     typer.echo(f"Wrote {', '.join(map(str, written))}")
     if not result.converged:
         _fail("The fit has not converged, so do not rely on these edges.", _NOT_CONVERGED)
+
+
+def _number_or_word(text: str | None) -> float | str | None:
+    try:
+        return text and float(text)
+    except ValueError:
+        return text
 
 
 def _names(listed: str | None) -> list[str] | None:

@@ -5,6 +5,7 @@ import pytest
 import reference
 from hypothesis import settings
 
+import pgnet
 from pgnet.gp.kalman.likelihood import compiled
 
 matplotlib.use("Agg")
@@ -29,3 +30,9 @@ def table(chain):
     times = np.cumsum(rng.integers(1, 6, 300)) / 4
     values = reference.simulate(rng, times, chain) + np.array([5, 0, -2, 1])
     return pd.DataFrame(values, columns=list("abcd")).assign(time=times)
+
+
+@pytest.fixture(scope="session")
+def rewiring():
+    """Six nodes in eight epochs of 60 samples, with the graphs behind them."""
+    return pgnet.simulate_rewiring(6, 8, 60, stability=2.5, seed=5)

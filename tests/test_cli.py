@@ -141,3 +141,42 @@ def test_search_with_prior_knowledge(run, table, tmp_path):
     missing = run(table, "--required", str(tmp_path / "none.csv"), command="search")
     assert missing.exit_code == 1
     assert "Cannot read" in missing.stderr
+
+
+@pytest.mark.parametrize("method", ["auto", "relax"])
+def test_rewire(run, rewiring, tmp_path, method):
+    table = rewiring.table.rename(columns={"x0": "=1+1", "x1": "$x^$"})
+    table.iloc[:, 1:] = 6 - 5 * table.iloc[:, 1:]
+    options = ["--codes", "1=yes,6=no", "--epochs", "8", "--method", method, "--draws", "100"]
+    done = run(table, *options, command="rewire")
+    assert done.exit_code == 0
+    assert ("Gibbs" in done.stdout) == (method == "auto")
+    files = {path.name for path in (tmp_path / "out").iterdir()}
+    assert files == {"edges.csv", "epochs.csv", "nodes.csv", "network.png", "lifetimes.png"}
+    edges = pd.read_csv(tmp_path / "out/edges.csv")
+    assert list(edges)[:6] == ["source", "target", "weight", "probability", "selected", "epoch"]
+    assert edges["probability"].isna().all() == (method == "relax")
+    assert edges["selected"].sum() == pytest.approx(len(rewiring.edges()), rel=0.2)
+    assert "'=1+1" in set(edges["source"])
+    for name in ("network.png", "lifetimes.png"):
+        red, _, blue, _ = matplotlib.image.imread(tmp_path / "out" / name)[:-100, :800].T
+        assert min((blue - red > 0.2).sum(), (red - blue > 0.2).sum()) > 200
+
+
+def test_rewire_without_edges(run, tmp_path):
+    done = run(pgnet.simulate_rewiring(strength=0).table, "--sparsity", "1", command="rewire")
+    assert (done.exit_code, len(pd.read_csv(tmp_path / "out/edges.csv"))) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--codes", "1:yes"], "written like"),
+        (["--threshold", "middle"], "'median' or 'mean'"),
+        (["--method", "gibbs", "--fusion", "1"], "need --method relax"),
+    ],
+)
+def test_rewire_with_bad_options(run, rewiring, tmp_path, options, message):
+    done = run(rewiring.table, *options, command="rewire")
+    assert (done.exit_code, (tmp_path / "out").exists()) == (1, False)
+    assert message in done.stderr

@@ -41,6 +41,12 @@ def test_hierarchical_model():
     assert weight.mean() == pytest.approx(0.64, abs=0.3)
 
 
+def test_rewiring_model():
+    names = runpy.run_path(ROOT / "models/rewiring.py", run_name="__main__")
+    found = names["idata"].posterior["graphs"].mean(("chain", "draw")).to_numpy()
+    assert ((found > 0.5) == names["truth"].graphs[:, *np.triu_indices(6, 1)]).mean() > 0.85
+
+
 def test_workflow_notebook():
     notebook = nbformat.read(ROOT / "notebooks/bayesian_workflow.ipynb", as_version=4)
     check = """

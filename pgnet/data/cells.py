@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from typing import NamedTuple, NoReturn
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from pgnet.errors import InputError
 
 _MISSING = ["", ".", "-", "?", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"]
+_MISSING += ["missing", "absent", "abstain", "abstained", "not voting"]
+_ANSWERS = dict.fromkeys(["true", "yes", "y", "yea", "aye"], "1")
+_ANSWERS |= dict.fromkeys(["false", "no", "n", "nay"], "0")
 _UNITS = {"day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./-]) ?(\d{1,2})\2 ?\d{2,4}\b"
 _DURATION = r"\d+:\d\d(?::[\d.]+)?|-?[\d.]+ ?[A-Za-z]+|\d+ days? [\d:.]+"
@@ -22,6 +26,7 @@ class Times(NamedTuple):
     values: NDArray[np.float64]
     unit: str
     origin: pd.Timestamp | None
+    labels: tuple[str, ...] = ()
 
 
 def refuse(column: pd.Series, bad: NDArray[np.bool_] | pd.Series, problem: str) -> NoReturn:
@@ -49,7 +54,7 @@ def try_numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
         cells = text(column).str.replace("\N{MINUS SIGN}", "-")
         if decimal == ",":  # beside decimal commas, a point could be anything
             cells = cells.where(~cells.str.contains(".", regex=False), "").str.replace(",", ".")
-        column = pd.to_numeric(cells.str.lower().replace({"true": "1", "false": "0"}), "coerce")
+        column = pd.to_numeric(cells.str.lower().replace(_ANSWERS), "coerce")
     return np.asarray(column.to_numpy(float, na_value=np.nan))
 
 
@@ -60,13 +65,42 @@ def numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
     if wrong.any():
         problem = "which is not a number"
         if np.isnan(values).all():
-            problem += ": list the column under `ignore` if it is not a node"
+            problem += ": list the column under `ignore` if it is not a node, or else give `codes`"
         elif decimal == ",":
             problem += " in a table with decimal commas"
+        elif np.isin(values[~np.isnan(values)], (0, 1)).all():
+            problem += ": say what each value means with `codes`"
         refuse(column, wrong, problem)
     if np.isinf(values).any():
         refuse(column, np.isinf(values), "which is infinite")
     return values
+
+
+def matrix(columns: pd.DataFrame, decimal: str) -> NDArray[np.float64]:
+    """`numbers` of each column. Thousands of them are converted in one go."""
+    values, plain = np.empty(columns.shape), _are_numeric(columns)
+    values[:, plain] = columns.loc[:, plain].to_numpy(float, na_value=np.nan)
+    values[:, ~plain] = all_at_once(columns.loc[:, ~plain], lambda c: try_numbers(c, decimal))
+    for at in np.flatnonzero((~np.isfinite(values) & ~blanks(columns)).any(axis=0)):
+        numbers(columns.iloc[:, at], decimal)  # it names the cell
+    return values
+
+
+def blanks(columns: pd.DataFrame) -> NDArray[np.bool_]:
+    """`is_blank` of each column."""
+    blank, plain = columns.isna().to_numpy(bool, copy=True), _are_numeric(columns)
+    blank[:, ~plain] = all_at_once(columns.loc[:, ~plain], is_blank)
+    return blank
+
+
+def _are_numeric(columns: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.array([dtype.kind in "biuf" for dtype in columns.dtypes], bool)
+
+
+def all_at_once(columns: pd.DataFrame, convert: Callable[[pd.Series], Any]) -> Any:
+    """Apply a function of a column to each distinct cell of a table."""
+    places, distinct = pd.factorize(columns.to_numpy(object).ravel(), use_na_sentinel=False)
+    return convert(pd.Series(distinct, dtype=object))[places].reshape(columns.shape)
 
 
 def require(column: pd.Series, absent: NDArray[np.bool_] | pd.Series, what: str) -> None:
@@ -115,6 +149,13 @@ def times(column: pd.Series, decimal: str) -> Times:
     return Times(seconds.to_numpy(float) / _UNITS[unit], unit, origin)
 
 
+def steps(column: pd.Series) -> Times:
+    """Labels as the times 0, 1, 2 and so on, in the order in which they first appear."""
+    require(column, text(column) == "", "time")
+    places, names = pd.factorize(text(column))
+    return Times(places.astype(float), "step", None, tuple(names))
+
+
 def _compact_dates(values: NDArray[np.float64]) -> pd.Series | None:
     """Numbers such as 20240131 as dates, if all of them are."""
     if not ((values > 19000000) & (values < 21000000) & (values % 1 == 0)).all():
@@ -144,7 +185,8 @@ def _parse(column: pd.Series) -> pd.Series:
             parsed = parsed.dt.as_unit("us")
             parsed[rest.to_numpy()] = others.dt.as_unit("us").array
     if parsed.isna().any():
-        refuse(column, parsed.isna(), "which is neither a number nor a date")
+        hint = ": for labels in the order of time, set `in_order`" if parsed.isna().all() else ""
+        refuse(column, parsed.isna(), "which is neither a number nor a date" + hint)
     return parsed
 
 

@@ -24,6 +24,7 @@ class Data:
     rows: pd.Index  # (N,) each row's number in the file, or its label in the DataFrame
     time_unit: str
     origin: pd.Timestamp | None = field(default=None)
+    time_labels: tuple[str, ...] = ()  # of the times 0, 1, 2..., if the table has only an order
 
     def __post_init__(self) -> None:
         # A model plans its work once, so the arrays must not change behind its back.
@@ -52,7 +53,11 @@ class Data:
         given = pd.Index(times if pd.api.types.is_list_like(times) else [times])
         try:
             if given.dtype.kind not in "iuf":
-                spans = given if self.origin is None else pd.to_datetime(given) - self.origin
+                spans = (
+                    given
+                    if self.origin is None
+                    else pd.to_datetime(given, utc=self.origin.tz is not None) - self.origin
+                )
                 given = pd.to_timedelta(spans) / pd.Timedelta(1, self.time_unit)
         except (ValueError, TypeError) as error:
             raise InputError(f"These are not times like the table's: {error}") from error

@@ -3,17 +3,19 @@
 import difflib
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pgnet.data import cells
+from pgnet.data.codes import recode
 from pgnet.data.container import Data
 from pgnet.data.identifiers import refuse_unnamed_series
-from pgnet.data.sheet import read_sheet, same_name
+from pgnet.data.layouts import from_rows
+from pgnet.data.sheet import read_sheet, read_text_sheet, same_name
 from pgnet.errors import InputError
 
 type Source = Data | pd.DataFrame | str | os.PathLike[str]
@@ -27,6 +29,10 @@ def read(
     nodes: Names = None,
     inputs: Names = None,
     ignore: Names = None,
+    *,
+    layout: str = "wide",
+    codes: Mapping[Any, Any] | None = None,
+    in_order: bool = False,
 ) -> Data:
     """Read a table with one row for each time and one column for each node.
 
@@ -39,17 +45,27 @@ def read(
         nodes: The columns to use as nodes, in this order. By default, all that have no other role.
         inputs: Columns that hold what was done to the system.
         ignore: Columns to leave out.
+        layout: "wide", or "rows" for a table with one row for each node.
+        codes: What each value of the nodes means, as in `{1: 1, 6: 0, 9: None}`.
+        in_order: Whether `time` holds mere labels, which first appear in the order of time.
 
     Raises:
         InputError: If the table cannot be used. The message names the column and the row.
     """
     time, series = str(time), None if series is None else str(series)
+    if layout not in ("wide", "rows"):
+        raise InputError(f"The layout must be 'wide' or 'rows', not {layout!r}.")
     if isinstance(source, pd.DataFrame):
         frame, decimal = _from_frame(source, [time, series]), "."
     elif isinstance(source, str | os.PathLike):
-        frame, decimal = read_sheet(Path(source).expanduser(), time, series)
+        path = Path(source).expanduser()
+        frame, decimal = (
+            read_sheet(path, time, series) if layout == "wide" else read_text_sheet(path, [])
+        )
     else:
         raise InputError(f"Data must be a path or a DataFrame, not {type(source).__name__}.")
+    if layout == "rows":
+        frame, ignore = from_rows(frame, time, _listed(ignore))
     frame = _without_padding(frame, decimal)
 
     given = {"time": time, "series": series, "nodes": nodes, "inputs": inputs, "ignore": ignore}
@@ -64,28 +80,31 @@ def read(
     if not names:
         raise InputError("The table has no columns left to use as nodes.")
 
-    clock = _column(frame, roles["time"][0])
+    clock = _columns(frame, roles["time"]).iloc[:, 0]
     if len(frame) < 2:
         raise InputError(f"Too few rows: column {clock.name!r} has {len(frame)}, and needs 2.")
-    times = cells.times(clock, decimal)
+    times = cells.steps(clock) if in_order else cells.times(clock, decimal)
     if series is None:
-        refuse_unnamed_series([c for n, c in frame.items() if n in others], times.values, decimal)
+        refuse_unnamed_series([c for n, c in frame.items() if n not in uses], times.values, decimal)
         labels = pd.Series("all", frame.index)
     else:
-        labels = _column(frame, roles["series"][0])
+        labels = _columns(frame, roles["series"]).iloc[:, 0]
     members, series_names = cells.labels(labels)
     order = np.lexsort((times.values, members))
+    readings = _columns(frame, names)
+    values = cells.matrix(readings, decimal) if codes is None else recode(readings, codes, decimal)
     return Data(
         times=times.values[order],
-        values=_matrix(frame, names, decimal)[order],
+        values=values[order],
         nodes=tuple(names),
         series=members[order],
         series_names=series_names,
-        inputs=_matrix(frame, roles["inputs"], decimal)[order],
+        inputs=cells.matrix(_columns(frame, roles["inputs"]), decimal)[order],
         input_names=tuple(roles["inputs"]),
         rows=frame.index[order],
         time_unit=times.unit,
         origin=times.origin,
+        time_labels=times.labels,
     )
 
 
@@ -107,9 +126,7 @@ def _from_frame(frame: pd.DataFrame, wanted: list[str | None]) -> pd.DataFrame:
 
 def _without_padding(frame: pd.DataFrame, decimal: str) -> pd.DataFrame:
     """Drop empty rows, empty columns without a name, and the row numbers that R and pandas save."""
-    blank = np.ones((len(frame), frame.shape[1]), bool)
-    for at, (_, column) in enumerate(frame.items()):
-        blank[:, at] = cells.is_blank(column)
+    blank = cells.blanks(frame)
     filled, keep = ~blank.all(axis=1), np.asarray(frame.columns != "")
     for at in np.flatnonzero(~keep & ~blank.all(axis=0)).tolist():
         values = cells.try_numbers(frame.iloc[filled, at], decimal)
@@ -122,7 +139,7 @@ def _without_padding(frame: pd.DataFrame, decimal: str) -> pd.DataFrame:
 def _find(frame: pd.DataFrame, wanted: Names) -> list[str]:
     """The table's own spelling of each name."""
     columns, found = list(frame.columns), []
-    for name in map(str, [] if wanted is None else [wanted] if isinstance(wanted, str) else wanted):
+    for name in _listed(wanted):
         matches = [name] if name in columns else [c for c in columns if same_name(c, name)]
         if len(set(matches)) > 1:
             raise InputError(f"{name!r} could mean column {matches[0]!r} or {matches[-1]!r}.")
@@ -135,15 +152,13 @@ def _find(frame: pd.DataFrame, wanted: Names) -> list[str]:
     return found
 
 
-def _column(frame: pd.DataFrame, name: str) -> pd.Series:
-    column = frame[name]
-    if column.ndim > 1:
-        raise InputError(f"The header row has {column.shape[1]} columns named {name!r}.")
-    return column
+def _listed(names: Names) -> list[str]:
+    return list(map(str, [] if names is None else [names] if isinstance(names, str) else names))
 
 
-def _matrix(frame: pd.DataFrame, names: list[str], decimal: str) -> NDArray[np.float64]:
-    matrix = np.empty((len(frame), len(names)))
-    for at, name in enumerate(names):
-        matrix[:, at] = cells.numbers(_column(frame, name), decimal)
-    return matrix
+def _columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    columns = frame[names]
+    for name, count in Counter(columns.columns).items():
+        if count > 1:
+            raise InputError(f"The header row has {count} columns named {name!r}.")
+    return columns

@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from pgnet.data.container import Data
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.response import shared_knots
+from pgnet.jit import Floats, Ints
 
 ROWS_TO_A_PIECE = 10  # of drift, at least
 

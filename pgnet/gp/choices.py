@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from pgnet.arguments import is_fixed
 from pgnet.gp import drift, response, screen
 from pgnet.gp.baseline import ROWS_TO_A_PIECE, series_means
-from pgnet.gp.forms import is_fixed
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import descend
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
 
 _RESPONSE_Z = 2.0  # lenient, because removing a response that is not there costs only one series
 _LONG = 100  # memories in a series, from which centring alone moves the decay by about 2% at most

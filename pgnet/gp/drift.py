@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.likelihood import Likelihood, for_all_series
+from pgnet.jit import Floats
 
 _SIZES = np.array([0.5, 1.0, 2.0])  # of the slowest wave, in spreads of the node
 

@@ -14,11 +14,11 @@ from pgnet.errors import InputError
 from pgnet.gp import probability
 from pgnet.gp.choices import decide
 from pgnet.gp.fitted import Fitted
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.likelihood import compiled
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import Optimum, descend, factorise, finish, refine, threads_for
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
 from pgnet.progress import Progress
 from pgnet.results.estimate import Estimate
 

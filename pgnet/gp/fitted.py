@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.process import Process
 from pgnet.gp.settings import Settings
 from pgnet.gp.space import Space
+from pgnet.jit import Floats
 
 type Values = dict[str, Floats]
 

@@ -1,14 +1,11 @@
 """The ways to specify a parameter: fixed, estimated in some form, or with the user's prior."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from pgnet.arguments import Form, is_prior, is_word
 from pgnet.errors import InputError
-
-# A fixed array (P,), one of the words below, None, or a PyMC distribution.
-type Form = Any
 
 _WORDS = {
     "rate": ("shared", "each"),
@@ -17,21 +14,6 @@ _WORDS = {
     "scale": ("shared", "each"),
     "noise": ("shared", "each", "proportional"),
 }
-
-
-def is_fixed(form: Form) -> bool:
-    """Whether the parameter's value is given."""
-    return isinstance(form, np.ndarray)
-
-
-def is_prior(form: Form) -> bool:
-    """Whether the form is a PyMC distribution. Asking does not import PyMC."""
-    return hasattr(form, "owner")
-
-
-def is_word(form: Form, word: str) -> bool:
-    """Whether the form is that word."""
-    return isinstance(form, str) and form == word
 
 
 def check_form(name: str, given: Any, nodes: int) -> Form:
@@ -62,12 +44,3 @@ def check_form(name: str, given: Any, nodes: int) -> Form:
 def fixed_value(name: str, values: Any) -> Any:
     """A fixed parameter as the filters take it. Equal rates as one keep the modal filter open."""
     return values[:1] if name == "rate" and (values == values[0]).all() else values
-
-
-def check_counts(workers: Any, **counts: tuple[Any, int]) -> None:
-    """Raise unless joblib takes `workers`, and each count, given with its least value, is one."""
-    for name, (value, least) in counts.items():
-        if not isinstance(value, Integral) or int(value) < least:
-            raise InputError(f"`{name}` must be a whole number from {least} up, not {value!r}.")
-    if not isinstance(workers, Integral) or workers == 0:
-        raise InputError(f"`workers` must be 1 or more, or -1 for all, not {workers!r}.")

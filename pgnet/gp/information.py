@@ -14,11 +14,11 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import linalg
 
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.objective import Objective
 from pgnet.gp.space import gaps_between_readings
 from pgnet.gp.spectra import driving_gain, spectra
 from pgnet.gp.surface.traces import Complexes, traces
+from pgnet.jit import Floats, Ints
 
 _FREQUENCIES = 6
 # Sampling folds all frequencies onto each one. Those above and those below each get one stand-in.

@@ -6,8 +6,8 @@ import numpy as np
 
 from pgnet.data.pairs import PairSource, read_pairs
 from pgnet.errors import InputError
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
 
 LISTED = 0.5  # the probability of a listed pair that is given none
 

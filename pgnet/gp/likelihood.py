@@ -9,10 +9,10 @@ import numpy as np
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.kalman.likelihood import Parameters, evaluate
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
+from pgnet.jit import Floats
 
 
 def check_order(order: Any) -> int:

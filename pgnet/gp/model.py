@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pgnet.arguments import Form, check_counts, is_fixed, is_prior, is_word
 from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
 from pgnet.gp import screen
 from pgnet.gp.choices import decide
 from pgnet.gp.fit import CHOOSING, fit, working
-from pgnet.gp.forms import Form, check_counts, check_form, fixed_value, is_fixed, is_prior, is_word
-from pgnet.gp.kalman.jit import Floats, Ints
+from pgnet.gp.forms import check_form, fixed_value
 from pgnet.gp.kalman.likelihood import Parameters
 from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.likelihood import Likelihood, check_order, for_all_series
@@ -26,6 +26,7 @@ from pgnet.gp.process import Process
 from pgnet.gp.sampling import plan
 from pgnet.gp.search.request import Options, prepare
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats, Ints
 from pgnet.results.estimate import Estimate
 from pgnet.results.posterior import Posterior
 from pgnet.results.search import Search

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgnet.gp.forms import is_prior
-from pgnet.gp.kalman.jit import Floats
+from pgnet.arguments import is_prior
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.space import Space
+from pgnet.jit import Floats
 
 
 class Objective:

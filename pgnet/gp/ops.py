@@ -15,9 +15,10 @@ from pytensor.graph.rewriting.basic import node_rewriter
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 from pytensor.tensor.rewriting.basic import register_specialize
 
-from pgnet.gp.kalman.jit import SOURCE_HASH, link
+from pgnet.gp.kalman.cache import SOURCE_HASH
 from pgnet.gp.kalman.likelihood import DIMENSIONS, compiled
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE
+from pgnet.jit import link
 
 _COUNT = len(DIMENSIONS)
 _VERSION = int(hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12] + SOURCE_HASH, 16)

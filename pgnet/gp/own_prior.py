@@ -5,15 +5,10 @@ from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph.replace import graph_replace
 
-from pgnet.gp.kalman.jit import Floats
-
-
-def register(model: Any, name: str, prior: Any, dims: str | None = None) -> Any:
-    """Put a fresh copy of a `.dist()` into a model, so that one prior can serve several."""
-    return model.register_rv(change_dist_size(prior, (), expand=True), name, dims=dims)
+from pgnet.arguments import register
+from pgnet.jit import Floats
 
 
 class OwnPrior:

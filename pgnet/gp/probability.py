@@ -13,10 +13,10 @@ import numpy as np
 from scipy import linalg
 
 from pgnet.gp import sparse_prior
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import Optimum, factorise, hessian, refine
+from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
 
 _BEYOND_DOUBT = 25.0  # a log-likelihood ratio

@@ -8,13 +8,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import linalg
 
+from pgnet.arguments import is_fixed
 from pgnet.errors import InputError
-from pgnet.gp.forms import check_form, is_fixed
-from pgnet.gp.kalman.jit import Floats
+from pgnet.gp.forms import check_form
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.likelihood import check_order
 from pgnet.gp.spectra import driving_gain, spectra
 from pgnet.gp.states import draw_paths, state_space
+from pgnet.jit import Floats
 
 if TYPE_CHECKING:
     import xarray as xr

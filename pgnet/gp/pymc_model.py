@@ -3,10 +3,9 @@
 import pymc as pm
 import pytensor.tensor as pt
 
+from pgnet.arguments import is_prior, register
 from pgnet.gp.distribution import CoupledMatern
-from pgnet.gp.forms import is_prior
 from pgnet.gp.objective import Objective
-from pgnet.gp.own_prior import register
 from pgnet.gp.stable import Stable
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from pgnet.data.container import Data
-from pgnet.gp.kalman.jit import Floats, Ints
+from pgnet.jit import Floats, Ints
 
 
 def shared_knots(times: Floats, series: int) -> Floats:

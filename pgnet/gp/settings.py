@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pgnet.arguments import Form, is_fixed, is_prior
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.baseline import Baseline
-from pgnet.gp.forms import Form, is_fixed, is_prior
-from pgnet.gp.kalman.jit import Ints
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.objective import Objective
 from pgnet.gp.space import Space
+from pgnet.jit import Ints
 
 # The levels of series and of normalised rows get a nearly flat prior, this many spreads wide. One
 # that shrank offsets would need their correlation across nodes, or that would return as edges.

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import linalg
 
 from pgnet.gp.fitted import Fitted, Values
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.states import draw_paths, state_space
+from pgnet.jit import Floats, Ints
 
 
 def smooth(

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from pgnet.arguments import Form, is_fixed, is_prior, is_word
 from pgnet.data.container import Data
-from pgnet.gp.forms import Form, is_fixed, is_prior, is_word
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.surface.chart import (
     AVERAGE_SPREAD,
     DECAY,
@@ -27,6 +26,7 @@ from pgnet.gp.surface.chart import (
     Chart,
     assemble,
 )
+from pgnet.jit import Floats, Ints
 
 # Prior standard deviations of each logarithm, or of the mean in units of the node's spread:
 # the part that all nodes share, and each node's own.

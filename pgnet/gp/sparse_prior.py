@@ -8,7 +8,7 @@ and are summed out on a grid.
 import numpy as np
 from scipy import linalg, special
 
-from pgnet.gp.kalman.jit import Floats
+from pgnet.jit import Floats
 
 DENSITY = (0.5, 2.0)  # the share of edges has this Beta prior, with mean 0.2
 SIZES = np.geomspace(0.15, 0.45, 4)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.problem import noise_density
 from pgnet.gp.surface.traces import Complexes
+from pgnet.jit import Floats
 
 
 def driving_density(rate: Floats, order: int) -> Floats:

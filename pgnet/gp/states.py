@@ -6,12 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from pgnet.errors import InputError
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.layout import Layout
 from pgnet.gp.kalman.likelihood import evaluate
 from pgnet.gp.kalman.problem import COLOUR
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.spectra import driving_density
+from pgnet.jit import Floats
 
 # The filter draws each row given those before, which needs some error where times are very close.
 _JITTER = 1e-6

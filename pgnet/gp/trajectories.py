@@ -10,10 +10,10 @@ from scipy import stats
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.fitted import Fitted
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.smoother import smooth
 from pgnet.gp.space import gaps_between_readings
+from pgnet.jit import Floats, Ints
 
 _DRAWS = 200
 _LAGS = 5

@@ -14,13 +14,13 @@ def check_fdr(fdr: float) -> float:
     return fdr
 
 
-def rank_and_select(pairs: pd.DataFrame, fdr: float) -> pd.DataFrame:
-    """Sort by `log_odds`, and put `probability` and `selected` after the first three columns.
+def rank_and_select(pairs: pd.DataFrame, fdr: float, evidence: str = "log_odds") -> pd.DataFrame:
+    """Sort by the `evidence`, and put `probability` and `selected` after the first three columns.
 
     The selection is the largest top set whose mean of 1 - probability is at most `fdr`, without
     any edge that is less likely than not.
     """
-    table = pairs.iloc[np.lexsort((-pairs["strength"].abs(), -pairs["log_odds"]))]
+    table = pairs.iloc[np.lexsort((-pairs["strength"].abs(), -pairs[evidence]))]
     table = table.reset_index(drop=True)
     counted = "probability" in table
     probability = table.pop("probability") if counted else special.expit(table["log_odds"])

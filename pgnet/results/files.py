@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from pgnet.errors import InputError
 from pgnet.results.estimate import Estimate
 from pgnet.results.plot import figure_size
+from pgnet.results.rewiring import Rewiring
 
 
 def check_folder(folder: Path) -> None:
@@ -21,21 +22,27 @@ def check_folder(folder: Path) -> None:
         )
 
 
-def write(result: Estimate, folder: Path, fdr: float, seed: int) -> list[Path]:
-    """Write the result's tables and `network.png` into `folder`, and return their paths."""
-    figure = Figure(figure_size(len(result.nodes)), dpi=130, layout="constrained")
-    result.plot(fdr, figure.subplots(), seed)
+def write(result: Estimate | Rewiring, folder: Path, fdr: float, seed: int) -> list[Path]:
+    """Write the result's tables and pictures into `folder`, and return their paths."""
+    figures = {"network.png": Figure(figure_size(len(result.nodes)), 130, layout="constrained")}
+    if isinstance(result, Rewiring):
+        figures["lifetimes.png"] = Figure((8, 9), 130, layout="constrained")
+        result.plot(fdr, None, figures["network.png"], seed)
+        result.plot_lifetimes(fdr, ax=figures["lifetimes.png"].subplots())
+    else:
+        result.plot(fdr, figures["network.png"].subplots(), seed)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as name:
         drafts = Path(name)
         for file, table in result.tables(fdr).items():
             _write_table(table, drafts / file)
-        figure.savefig(drafts / "network.png")
+        for file, figure in figures.items():
+            figure.savefig(drafts / file)
         return [draft.replace(folder / draft.name) for draft in sorted(drafts.iterdir())]
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
     # A spreadsheet would run a name such as =SUM(A1); an apostrophe in front keeps it text.
-    names = table.columns.intersection(["source", "target", "node", "edges", "name"])
+    names = [name for name in table.columns if pd.api.types.is_string_dtype(table[name])]
     safe = {name: table[name].str.replace(r"^([=+\-@])", r"'\1", regex=True) for name in names}
     table.assign(**safe).to_csv(path, index=False, float_format="%.8g")

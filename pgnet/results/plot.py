@@ -7,10 +7,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-_TOGETHER, _APART = "#2166ac", "#d6604d"
+TOGETHER, APART = "#2166ac", "#d6604d"
 _LABEL_LENGTH = 24
 
 
@@ -34,7 +35,7 @@ def draw_network(
 
         ax = pyplot.subplots(figsize=figure_size(len(nodes)), layout="constrained")[1]
     chosen = edges[edges["selected"]]
-    place = _positions(nodes, chosen, seed)
+    place = positions(nodes, chosen, seed)
     for edge in chosen.iloc[::-1].itertuples():
         ax.add_patch(
             FancyArrowPatch(
@@ -42,7 +43,7 @@ def draw_network(
                 place[edge.target],
                 arrowstyle="-|>" if directed else "-",
                 connectionstyle="arc3,rad=0.1",  # lest it seem to end at a node in its way
-                color=_TOGETHER if edge.weight > 0 else _APART,
+                color=TOGETHER if edge.weight > 0 else APART,
                 linewidth=0.4 + 7 * min(abs(edge.strength), 0.7),
                 alpha=0.8 * edge.probability,
                 mutation_scale=14,
@@ -52,20 +53,8 @@ def draw_network(
         )
     across, up = zip(*place.values(), strict=True)
     ax.scatter(across, up, s=90, c="#333333", zorder=3)
-    for name in nodes:
-        ax.annotate(
-            name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…",
-            place[name],
-            (0, 8),
-            textcoords="offset points",
-            ha="center",
-            fontsize=9,
-            parse_math=False,  # a name such as $x$ is text
-            bbox={"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.8},
-        )
-    words = ("pushes up", "pushes down") if directed else ("move together", "move apart")
-    keys = [Line2D([], [], color=colour, linewidth=3) for colour in (_TOGETHER, _APART)]
-    ax.legend(keys, words, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False)
+    add_labels(ax, place, 9)
+    add_key(ax, directed, loc="upper center", bbox_to_anchor=(0.5, 0))
     count = f"{len(chosen) or 'No'} edge{'' if len(chosen) == 1 else 's'}"
     ax.set(title=f"{count} selected at a false discovery rate of {fdr:g}")
     ax.margins(0.08)
@@ -73,7 +62,34 @@ def draw_network(
     return ax
 
 
-def _positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str, Any]:
+def shorten(name: str) -> str:
+    """A name that fits in a picture."""
+    return name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…"
+
+
+def add_labels(ax: Axes, place: dict[str, Any], size: float) -> None:
+    """Each node's name above its place."""
+    for name, point in place.items():
+        ax.annotate(
+            shorten(name),
+            point,
+            (0, size - 1),
+            textcoords="offset points",
+            ha="center",
+            fontsize=size,
+            parse_math=False,  # a name such as $x$ is text
+            bbox={"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.8},
+        )
+
+
+def add_key(on: Axes | Figure, directed: bool, **where: Any) -> None:
+    """What the two colours mean."""
+    words = ("pushes up", "pushes down") if directed else ("move together", "move apart")
+    keys = [Line2D([], [], color=colour, linewidth=3) for colour in (TOGETHER, APART)]
+    on.legend(keys, words, ncols=2, frameon=False, **where)
+
+
+def positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str, Any]:
     """Neighbours close together, and separate parts a little further apart than any two nodes."""
     graph = nx.Graph()
     graph.add_nodes_from(nodes)

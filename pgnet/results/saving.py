@@ -16,16 +16,23 @@ from pgnet.errors import InputError
 from pgnet.gp.fitted import Fitted
 from pgnet.gp.sampling.plan import Plan
 from pgnet.gp.settings import Settings
+from pgnet.htergm.entries import Entries
+from pgnet.htergm.panel import Panel
 from pgnet.results.estimate import Estimate
 from pgnet.results.posterior import Posterior
+from pgnet.results.relaxation import Relaxation
+from pgnet.results.rewiring import Rewiring
+from pgnet.results.rewiring_posterior import RewiringPosterior
 from pgnet.results.search import Search
 
 FORMAT = 1
 # The only types that a file can name. Their fields are the format: a change needs a migration.
-_RECORDS = {k.__name__: k for k in (Estimate, Search, Posterior, Fitted, Settings, Data, Plan)}
+_FIXED_NETWORK = (Estimate, Search, Posterior, Fitted, Settings, Data, Plan)
+_REWIRING = (Relaxation, RewiringPosterior, Panel, Entries)
+_RECORDS = {kind.__name__: kind for kind in (*_FIXED_NETWORK, *_REWIRING)}
 
 
-def save(result: Estimate, path: str | os.PathLike[str]) -> None:
+def save(result: Estimate | Rewiring, path: str | os.PathLike[str]) -> None:
     """Write the file whole, or leave what was there."""
     path, arrays = Path(path).expanduser(), dict[str, Any]()
     text = json.dumps(_pack(result, "result", arrays, {})).encode()
@@ -38,7 +45,7 @@ def save(result: Estimate, path: str | os.PathLike[str]) -> None:
         draft.replace(path)
 
 
-def load(path: str | os.PathLike[str]) -> Estimate:
+def load(path: str | os.PathLike[str]) -> Estimate | Rewiring:
     """Open a result that `result.save` wrote."""
     path = Path(path).expanduser()
     if not path.is_file():

@@ -84,3 +84,21 @@ def test_files_that_cannot_be_opened(tmp_path):
     }.items():
         with pytest.raises(pgnet.InputError, match=message):
             pgnet.load(tmp_path / f"{name}.nc")
+
+
+@pytest.mark.filterwarnings("ignore::pgnet.FitWarning")
+@pytest.mark.parametrize("how", ["regression", "edges", "sample"])
+def test_a_rewiring_network_works_again(rewiring, how, tmp_path):
+    table = rewiring.table.rename(columns={"x0": "=SUM(A1)", "x1": "π/<b>", "x2": "NA"})
+    dates = pd.Timestamp("2021-03-01") + pd.to_timedelta(table["time"], "D")
+    model = pgnet.HTERGM(
+        table.assign(time=dates, flat=1, x3=table["x3"] + np.linspace(0, 0.5, 480))
+    )
+    result = model.sample(50) if how == "sample" else model.relax(how)
+    result.save(tmp_path / "result.nc")
+    loaded = pgnet.load(tmp_path / "result.nc")
+    assert (type(loaded), repr(loaded)) == (type(result), repr(result))
+    for name, table in result.tables().items():
+        pd.testing.assert_frame_equal(loaded.tables()[name], table, check_exact=True)
+    array = "idata" if how == "sample" else "coefficients"
+    xr.testing.assert_identical(getattr(loaded, array), getattr(result, array))

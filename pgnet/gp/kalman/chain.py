@@ -8,9 +8,9 @@ transpose of the top rows. A gradient in F needs only the first two parts.
 
 from typing import NamedTuple
 
-from pgnet.gp.kalman.jit import Floats, hot
 from pgnet.gp.kalman.lanes import WIDTH, load, load_inside, store
 from pgnet.gp.kalman.matrices import add_transposed_product, multiply, transpose
+from pgnet.jit import Floats, hot
 
 
 class Shape(NamedTuple):

@@ -23,7 +23,6 @@ from pgnet.gp.kalman.dynamics import (
     transitions,
     transitions_pullback,
 )
-from pgnet.gp.kalman.jit import Floats, Ints, hot, inlined, kernel, runtime
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, splat, store
 from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
 from pgnet.gp.kalman.matrices import (
@@ -48,6 +47,7 @@ from pgnet.gp.kalman.problem import (
     Gradient,
     Problem,
 )
+from pgnet.jit import Floats, Ints, hot, inlined, kernel, runtime
 
 
 class _Tape(NamedTuple):

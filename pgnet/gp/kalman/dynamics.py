@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.gp.kalman.chain import Shape, accumulate, sandwich, seal, times, times_transposed
-from pgnet.gp.kalman.jit import Floats, hot, kernel, runtime
 from pgnet.gp.kalman.matrices import (
     add,
     add_transposed_product,
@@ -23,6 +22,7 @@ from pgnet.gp.kalman.matrices import (
     unset,
     zeros,
 )
+from pgnet.jit import Floats, hot, kernel, runtime
 
 # A system whose slowest mode outlasts this many rungs (a factor of 1e13) counts as unstable.
 _MAX_RUNGS = 51

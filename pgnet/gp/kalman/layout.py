@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgnet.gp.kalman.jit import Floats, Ints
+from pgnet.jit import Floats, Ints
 
 # Columns of Layout.steps.
 ROW = 0  # the step's first row, counted within its group

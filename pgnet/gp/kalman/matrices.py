@@ -6,8 +6,8 @@ time on dispatch and packing, so these work in place from registers.
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats, hot, inlined, kernel, runtime
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, registers, splat, store
+from pgnet.jit import Floats, hot, inlined, kernel, runtime
 
 _DEPTH = 128  # rows of a tall product's operands that stay in the cache together
 

@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.gp.kalman import modes
-from pgnet.gp.kalman.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, all_within, lane, load, registers, splat, store
 from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
 from pgnet.gp.kalman.matrices import add_transposed_product, copy, multiply, unset, zeros
 from pgnet.gp.kalman.problem import LOG_2PI, SETTLED_BACKWARD, SETTLED_FORWARD, Gradient, Problem
+from pgnet.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
 
 # Closer than this, relative to their size, two eigenvalues take the limit. Its error grows with
 # their distance, while the quotient's rounding error shrinks with it.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from pgnet.gp.kalman.chain import accumulate
 from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, integrate, prepare_pullback
-from pgnet.gp.kalman.jit import Floats, hot, kernel
 from pgnet.gp.kalman.matrices import add, copy, transpose, zeros
 from pgnet.gp.kalman.problem import Gradient, Problem, noise_density
+from pgnet.jit import Floats, hot, kernel
 
 
 class Moments(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgnet.gp.kalman.jit import Floats, Ints, hot
+from pgnet.jit import Floats, Ints, hot
 
 # The tasks: what a filter does besides summing the log-likelihood.
 VALUE, GRADIENT, WHITEN, COLOUR = range(4)

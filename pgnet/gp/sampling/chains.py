@@ -9,11 +9,11 @@ from joblib import Parallel, delayed
 from pgnet.errors import InputError
 from pgnet.gp.fit import NO_DENSITY
 from pgnet.gp.information import Design, Information
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.objective import Objective
 from pgnet.gp.surface import walk
 from pgnet.gp.surface.height import height
 from pgnet.gp.surface.spikes import Spikes
+from pgnet.jit import Floats
 
 _FINDING, _TUNING = (4, 4, 6, 6, 10, 10, 20), (10, 15, 15, 20, 30)  # iterations between adjustments
 _GLIDES_TAKEN, _JUMPS_TAKEN = 0.75, 0.6

@@ -15,9 +15,9 @@ from scipy import special
 from pgnet.errors import InputError
 from pgnet.gp.fit import working
 from pgnet.gp.fitted import Fitted
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.sampling.inference_data import row_terms
+from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
 from pgnet.results.posterior import Posterior
 

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from pgnet.gp.fitted import Fitted
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.likelihood import for_all_series
+from pgnet.jit import Floats
 
 _PREDICTED_CELLS = 10**7  # over all draws; larger tables get fewer draws
 _SAMPLE = ("chain", "draw")

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.probability import Gaussian
 from pgnet.gp.sampling.chains import Stretch
 from pgnet.gp.sampling.prior import stability
 from pgnet.gp.space import Space
 from pgnet.gp.surface.spikes import LOG_NEGATIVE, LOG_POSITIVE, Spikes, gibbs
+from pgnet.jit import Floats
 
 _WARM_UP, _UPDATES = 100, 20_000  # draws, and about how many updates of an edge go into each
 _ALMOST_UNSTABLE = 0.99

@@ -3,11 +3,11 @@
 import numpy as np
 from arviz_stats.base import array_stats
 
-from pgnet.gp.kalman.jit import Floats
+from pgnet.jit import Floats
+from pgnet.mixing import R_HAT, worst_r_hat
 
 # Two runs with this error differ by 0.1 once in 2,500 times.
 PROBABILITY_ERROR = 0.02
-R_HAT = 1.05
 
 
 def probability_errors(strengths: Floats) -> Floats:
@@ -20,12 +20,6 @@ def probability_errors(strengths: Floats) -> Floats:
         size = array_stats.ess(present[..., edge].astype(float), method="mean")
         errors[edge] = np.sqrt(share[edge] * (1 - share[edge]) / size)
     return errors
-
-
-def worst_r_hat(draws: Floats) -> float:
-    """Over the last axis of (chain, draw, n). What never varies has no R-hat, and is no alarm."""
-    varying = draws[..., np.ptp(draws, axis=(0, 1)) > 0]
-    return float(array_stats.rhat(varying, 0, 1).max()) if varying.size else 1.0
 
 
 def problem(strengths: Floats) -> str | None:

@@ -5,10 +5,10 @@ import logging
 import numpy as np
 import pymc as pm
 
-from pgnet.gp.forms import is_prior
-from pgnet.gp.kalman.jit import Floats
+from pgnet.arguments import is_prior
 from pgnet.gp.objective import Objective
 from pgnet.gp.pymc_model import build
+from pgnet.jit import Floats
 
 _TUNE = 500
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arguments import is_fixed, is_prior
 from pgnet.errors import InputError
 from pgnet.gp.fit import refuse_too_many_edges
-from pgnet.gp.forms import is_fixed, is_prior
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.kalman.layout import RUN, SERIES
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
 
 _SMALL_NODES, _SMALL_ROWS, _SHORT_ROWS = 15, 300, 100
 # Work counts about one millisecond a gradient. Short tables may take more, and have more nodes,

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import special
 
+from pgnet.arguments import is_prior
 from pgnet.gp.fitted import Fitted
-from pgnet.gp.forms import is_prior
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.settings import Settings
 from pgnet.gp.space import Space
 from pgnet.gp.sparse_prior import DENSITY, POSITIVE_SHARES, POSITIVE_WEIGHTS, SIZES
 from pgnet.gp.surface.spikes import LOG_POSITIVE, LOG_WEIGHT, SIZE, WIDTH, Spikes
+from pgnet.jit import Floats
 
 _DRAWS, _TRIES = 200, 5000
 

@@ -10,13 +10,14 @@ from pgnet.gp import probability
 from pgnet.gp.fit import best_start, describe
 from pgnet.gp.fitted import Fitted
 from pgnet.gp.information import Design, Information
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import finish
 from pgnet.gp.sampling import chains, laplace, mixing
 from pgnet.gp.sampling.plan import Plan, methods, most_iterations
 from pgnet.gp.sampling.prior import draw_prior, spikes_for
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
+from pgnet.mixing import worst_r_hat
 from pgnet.progress import Progress
 from pgnet.results.posterior import Posterior
 
@@ -66,9 +67,7 @@ def sample(settings: Settings, plan: Plan, progress: Progress) -> Posterior:
             "The data are too few to decide: an edge of typical strength would usually be missed, "
             "so a low probability does not rule one out."
         )
-    r_hats = {
-        name: mixing.worst_r_hat(fitted.of(name).reshape(*fitted.shape, -1)) for name in names
-    }
+    r_hats = {name: worst_r_hat(fitted.of(name).reshape(*fitted.shape, -1)) for name in names}
     if loose := [f"`{name}`" for name, r_hat in r_hats.items() if r_hat > 1.1]:
         remarks.append(
             f"The chains disagree on {', '.join(loose)}, so rely on strengths more than on weights."

@@ -7,11 +7,11 @@ import numpy as np
 from pgnet.errors import InputError
 from pgnet.gp.fit import NO_DENSITY
 from pgnet.gp.information import Design, Information
-from pgnet.gp.kalman.jit import Floats, Ints
 from pgnet.gp.objective import Objective
 from pgnet.gp.search.scores import Graph
 from pgnet.gp.surface import newton
 from pgnet.gp.surface.newton import HIGH, LOW, POWER, SHIFT
+from pgnet.jit import Floats, Ints
 
 EXACT, ROUGH = 1e-6, 0.01  # of log-likelihood that a further step may still promise
 _ITERATIONS, _ROUNDS = 40, 8  # each round starts from the information at its first point

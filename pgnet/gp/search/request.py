@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from pgnet.arguments import check_counts, is_fixed
 from pgnet.data.pairs import PairSource
 from pgnet.errors import InputError
-from pgnet.gp.forms import check_counts, is_fixed
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.search.scores import SCORES, Graph
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
 
 MAX_OPEN_PAIRS = 15  # for an exhaustive search: all undirected graphs on six nodes
 # Each step of a fit solves a dense system in all that it estimates.

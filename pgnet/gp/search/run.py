@@ -9,7 +9,6 @@ from joblib import Parallel
 from pgnet.gp.choices import decide
 from pgnet.gp.fit import CHOOSING, describe
 from pgnet.gp.fitted import Fitted
-from pgnet.gp.kalman.jit import Floats
 from pgnet.gp.search.exhaustive import every_graph
 from pgnet.gp.search.fitter import Fit, Fitter
 from pgnet.gp.search.greedy import greedy
@@ -17,6 +16,7 @@ from pgnet.gp.search.outlook import Outlook
 from pgnet.gp.search.request import Options, Request
 from pgnet.gp.search.scores import Charge, Counts, Graph
 from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
 from pgnet.progress import Progress
 from pgnet.results.search import Search
 

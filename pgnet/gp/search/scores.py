@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pgnet.gp.kalman.jit import Floats
+from pgnet.jit import Floats
 
 type Graph = NDArray[np.bool_]
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats, Ints, kernel
 from pgnet.gp.kalman.likelihood import Parameters
+from pgnet.jit import Floats, Ints, kernel
 
 NAMES = ("rate", "decay", "scale", "noise", "mean")
 RATE, DECAY, SCALE, NOISE, MEAN, MEAN_UNIT = range(6)

@@ -4,7 +4,7 @@ import math
 
 import numba
 
-from pgnet.gp.kalman.jit import Floats, hot
+from pgnet.jit import Floats, hot
 
 
 @numba.njit(fastmath={"reassoc", "contract"}, _nrt=False)

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats, entry, link
+from pgnet.gp.kalman.cache import entry
 from pgnet.gp.kalman.likelihood import Parameters, compiled
 from pgnet.gp.kalman.problem import GRADIENT
 from pgnet.gp.surface.chart import Chart, parameters, pull_back
+from pgnet.jit import Floats, link
 
 _filter = link(compiled())
 

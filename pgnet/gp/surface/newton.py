@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgnet.gp.kalman.jit import Floats, Ints, entry, kernel
+from pgnet.gp.kalman.cache import entry
 from pgnet.gp.surface.chart import Chart, parameters
 from pgnet.gp.surface.cholesky import dot, factorise, solve
 from pgnet.gp.surface.height import Surface, height
+from pgnet.jit import Floats, Ints, kernel
 
 POWER, SHIFT, LOW, HIGH = range(4)  # the rows of a warp (4, coordinates)
 _LEAST_RIDGE = 1e-6

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats, Ints, entry, kernel, runtime
+from pgnet.gp.kalman.cache import entry
+from pgnet.jit import Floats, Ints, kernel, runtime
 
 LOG_WEIGHT, SIZE, WIDTH, LOG_POSITIVE, LOG_NEGATIVE = range(5)  # the columns of `slabs`
 FLIP, REPLAY, REDRAW = range(3)  # what a sweep does

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pgnet.gp.kalman.jit import Floats, Ints, entry
+from pgnet.gp.kalman.cache import entry
+from pgnet.jit import Floats, Ints
 
 type Complexes = NDArray[np.complex128]
 

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgnet.gp.kalman.jit import Floats, Ints, entry, kernel, runtime
+from pgnet.gp.kalman.cache import entry
 from pgnet.gp.surface.chart import DECAY, RATE, Chart
 from pgnet.gp.surface.cholesky import dot, factorise, solve, solve_lower, solve_upper
 from pgnet.gp.surface.height import Surface, height
 from pgnet.gp.surface.spikes import FLIP, REPLAY, Spikes, draw_slab, log_prior, log_slab, sweep
+from pgnet.jit import Floats, Ints, kernel, runtime
 
 # The columns of the statistics. The last two compare true and modelled curvature along proposals.
 STATISTICS = ("loglik", "lp", "acceptance_rate", "n_steps", "jumps", "jumps_taken", "bent", "model")

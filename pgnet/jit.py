@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
 
 
-def _digest(file: str) -> str:
-    """A hash of the code in that file's folder."""
-    source = b"".join(path.read_bytes() for path in sorted(Path(file).parent.glob("*.py")))
-    return hashlib.sha256(source).hexdigest()[:12]
+def source_hash(*folders: Path) -> str:
+    """A hash of the code in those folders, and of this file."""
+    files = [Path(__file__), *(path for folder in folders for path in sorted(folder.glob("*.py")))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
-
-SOURCE_HASH = _digest(__file__)
 
 # Of the fast-math flags only fused multiply-add is safe here: NaN and infinity carry meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
@@ -53,10 +52,19 @@ def merged[F: Callable[..., Any]](function: F) -> F:
     return cast(F, numba.njit(inline="always")(function))
 
 
-def entry[F: Callable[..., Any]](function: F) -> F:
-    """Compile a function that Python calls, and keep it on disk."""
-    # numba watches only the function's own file. The hashes make an edit to any kernel a miss.
-    function.__qualname__ += f"_{SOURCE_HASH}_{_digest(function.__code__.co_filename)}"
+def summing[F: Callable[..., Any]](function: F) -> F:
+    """Compile a `hot` kernel whose sums and products may be taken in any order, and so in lanes."""
+    options = {**_PRIVATE, "fastmath": {"contract", "reassoc", "nsz"}}
+    return cast(F, numba.njit(_nrt=False, **options)(function))
+
+
+def entry[F: Callable[..., Any]](function: F, *uses: Path) -> F:
+    """Compile a function that Python calls, and keep it on disk.
+
+    It may call the kernels of its own folder, and of those that it `uses`.
+    """
+    # numba watches only the function's own file. The hash makes an edit to any kernel a miss.
+    function.__qualname__ += f"_{source_hash(Path(function.__code__.co_filename).parent, *uses)}"
     return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 

@@ -1,0 +1,64 @@
+"""Turn readings into spins: +1, -1, and 0 for a missing cell."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgnet.data.container import Data
+from pgnet.errors import InputError
+
+_MOST_CODES = 10
+_CENTRES: dict[str, Any] = {"median": np.median, "mean": np.mean}
+
+
+def spins(data: Data, threshold: Any) -> tuple[NDArray[np.int8], dict[str, float]]:
+    """(N, P) spins, and for each column that was split, the value above which it is +1.
+
+    Of two values the larger is +1. More are split at `threshold`: a number, "median", "mean", or a
+    mapping from nodes to these. Without one, measurements are split at their median, and what may
+    be codes is refused.
+    """
+    rules = _rules(data.nodes, threshold)
+    out, cuts = np.zeros(data.values.shape, np.int8), {}
+    for at, (name, column) in enumerate(zip(data.nodes, data.values.T, strict=True)):
+        seen = column[~np.isnan(column)]
+        levels, rule = np.unique(seen), rules[name]
+        if len(levels) > 2 or isinstance(rule, Real):
+            if rule is None:
+                _refuse_codes(name, levels, len(seen))
+            if isinstance(rule, Real):
+                cut = float(rule)
+            else:  # where most readings are the largest, they are the high ones
+                cut = float(_CENTRES[rule or "median"](seen))
+                cut = cut if cut < levels[-1] else float(levels[-2])
+            cuts[name] = cut
+        else:
+            cut = levels[0] if len(levels) == 2 else 0.0
+        out[:, at] = 1 * (column > cut) - 1 * (column <= cut)
+    return out, cuts
+
+
+def _rules(nodes: tuple[str, ...], threshold: Any) -> dict[str, Any]:
+    given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(nodes, threshold)
+    rules = dict.fromkeys(nodes)
+    for name, rule in given.items():
+        if str(name) not in rules:
+            raise InputError(f"`threshold` names {name!r}, which is no node.")
+        finite = isinstance(rule, Real) and np.isfinite(float(rule))
+        if not (rule is None or finite or (isinstance(rule, str) and rule in _CENTRES)):
+            raise InputError(f"A threshold must be a number, 'median' or 'mean', not {rule!r}.")
+        rules[str(name)] = rule
+    return rules
+
+
+def _refuse_codes(name: str, levels: NDArray[np.float64], readings: int) -> None:
+    if len(levels) <= _MOST_CODES and ((levels % 1 == 0).all() or 3 * len(levels) <= readings):
+        listed = ", ".join(f"{level:g}" for level in levels)
+        raise InputError(
+            f"Column {name!r} has the values {listed}, which may be codes: map each to yes, no or "
+            "missing with `codes` (like --codes 1=yes,6=no,9=missing), or split measurements with "
+            "`threshold`."
+        )

@@ -1,0 +1,56 @@
+"""Sparse arrays over (epoch, target, source)."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pgnet.jit import Flags, Floats, Ints
+
+
+class Entries(NamedTuple):
+    """The entries of an array (T, P, P) that are not zero."""
+
+    keys: Ints  # (target * T + epoch) * P + source, rising: so each target's entries lie together
+    values: Floats
+    epochs: int
+    size: int
+
+    @classmethod
+    def join(cls, parts: Iterable[tuple[Ints, Floats]], epochs: int, size: int) -> Self:
+        """From the flat positions in (T, P), and the values, of one target after another."""
+        places, values = zip(*parts, strict=True)
+        keys = np.concatenate([part + target * epochs * size for target, part in enumerate(places)])
+        return cls(keys, np.concatenate(values), epochs, size)
+
+    def axes(self) -> tuple[Ints, Ints, Ints]:
+        """Each entry's epoch, target and source."""
+        target, epoch, source = np.unravel_index(self.keys, (self.size, self.epochs, self.size))
+        return epoch, target, source
+
+    def of(self, target: int) -> Floats:
+        """(T, P) one target's part, dense."""
+        part = np.zeros((self.epochs, self.size))
+        start, end = np.searchsorted(self.keys, (target * part.size, (target + 1) * part.size))
+        part.flat[self.keys[start:end] - target * part.size] = self.values[start:end]
+        return part
+
+    def where(self, keep: Flags) -> Self:
+        """Only those entries."""
+        return self._replace(keys=self.keys[keep], values=self.values[keep])
+
+    def agreed(self) -> Self:
+        """The mean of an entry and its mirror image, where both have one sign. It is symmetric."""
+        epoch, target, source = self.axes()
+        mirrored = (source * self.epochs + epoch) * self.size + target
+        at = np.searchsorted(self.keys, mirrored).clip(max=len(self.keys) - 1)
+        keep = (
+            (self.keys[at] == mirrored) & (self.values * self.values[at] > 0) & (target != source)
+        )
+        return self._replace(values=(self.values + self.values[at]) / 2).where(keep)
+
+
+def sparse(part: Floats) -> tuple[Ints, Floats]:
+    """One target's part (T, P), as `Entries.join` takes it."""
+    places = np.flatnonzero(part)
+    return places, part.flat[places]

@@ -1,0 +1,1 @@
+"""The full posterior by Gibbs sampling: chains, their checks, and the PyMC model."""

@@ -1,0 +1,1 @@
+"""The compiled parts of the Gibbs sampler, on plain arrays."""

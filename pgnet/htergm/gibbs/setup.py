@@ -1,0 +1,89 @@
+"""From a panel and the parameters' forms to what the kernel takes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pgnet.arguments import Form, is_fixed
+from pgnet.errors import InputError
+from pgnet.htergm.drift import rates_drift
+from pgnet.htergm.forms import TRANSITION, usual_density
+from pgnet.htergm.gibbs.kernel import state as k
+from pgnet.htergm.gibbs.kernel.state import Given, State
+from pgnet.htergm.gibbs.kernel.sweep import no_graphs, set_graphs
+from pgnet.htergm.panel import Panel
+from pgnet.jit import Flags
+
+_FORMS = {"shared": k.SHARED, "each": k.EACH, "varying": k.VARYING}
+
+
+def decide(panel: Panel, forms: Mapping[str, Form]) -> dict[str, Form]:
+    """The forms for the nodes that are kept, with a word in place of each None."""
+    strength, bias = forms["strength"], forms["bias"]
+    if (
+        (len(strength) > 1)
+        if is_fixed(strength)
+        else (isinstance(strength, str) and strength == "varying")
+    ):
+        raise InputError("Strengths that vary over epochs serve only `relax(formulation='edges')`.")
+    decided = {name: "shared" if forms[name] is None else forms[name] for name in TRANSITION}
+    if is_fixed(strength):
+        strength = strength[0][np.ix_(panel.kept, panel.kept)] * (1 - np.eye(len(panel.kept)))
+    if is_fixed(bias):
+        bias = bias.take(panel.kept, axis=1)
+    elif bias is None:
+        bias = "varying" if rates_drift(panel) else "each"
+    return {"strength": "each" if strength is None else strength, "bias": bias} | decided
+
+
+def transition_priors(size: int) -> dict[str, tuple[float, float]]:
+    """The mean and deviation of each normal prior: about two lasting edges a node."""
+    density = usual_density(size)
+    return dict(zip(TRANSITION, [(density, 0.6), (density + 2.5, 1.5), (0.0, 1.0)], strict=True))
+
+
+def given_by(panel: Panel, forms: Mapping[str, Form], exact: bool) -> Given:
+    """For forms that are decided. All but words count as fixed."""
+    learned = {name: _FORMS[form] for name, form in forms.items() if isinstance(form, str)}
+    priors = transition_priors(len(panel.kept))
+    return Given(
+        panel.starts,
+        np.ascontiguousarray(panel.spins.T == 0),
+        panel.presence,
+        exact,
+        learned.get("strength", k.FIXED),
+        learned.get("bias", k.FIXED),
+        np.array([priors[name] if name in learned else (0.0, 0.0) for name in TRANSITION]),
+    )
+
+
+def start(
+    panel: Panel, forms: Mapping[str, Form], given: Given, graphs: Flags, rng: np.random.Generator
+) -> State:
+    """A state with those graphs (T, P, P), and the parameters spread around plausible values."""
+    spins, (epochs, size, _) = panel.spins.T.astype(float, order="C"), graphs.shape
+    scalars, bias = np.zeros(len(k.SCALARS)), np.zeros((epochs, size))
+    scalars[:3] = rng.normal(given.transition[:, 0], 0.4 * given.transition[:, 1])
+    scalars[k.SIZE] = rng.normal(k.SIZE_PRIOR[0], 0.5 * k.SIZE_PRIOR[1])
+    scalars[k.SHARE], scalars[k.STEP] = 0.5, epochs**-0.5
+    for at, name in enumerate(TRANSITION):
+        scalars[at] = forms[name] if is_fixed(forms[name]) else scalars[at]
+
+    # An edge starts with the sign of its nodes' covariance while it lasts.
+    centred, signs = spins - spins.mean(axis=1, keepdims=True), rng.normal(0, 1e-3, (size, size))
+    for t, part in enumerate(np.split(centred, panel.starts[1:-1], axis=1)):
+        signs += graphs[t] * (part @ part.T)
+    spread = rng.gumbel(0, k.SPREAD * (given.strength == k.EACH), signs.shape).clip(max=1)
+    strength = np.triu(np.sign(signs) * np.exp(scalars[k.SIZE] + spread), 1)
+    strength = forms["strength"] if is_fixed(forms["strength"]) else strength + strength.T
+    if is_fixed(forms["bias"]):
+        bias[:] = forms["bias"]
+    elif given.bias != k.SHARED:
+        bias[:] = rng.normal(spins.mean(axis=1) / 2, 0.2)
+
+    spins[given.missing] = rng.choice([-1.0, 1.0], given.missing.sum())
+    state = State(
+        no_graphs(given), spins, np.array(strength, order="C"), bias, scalars, np.array([2**62, 0])
+    )
+    set_graphs(given, state.graphs, np.ascontiguousarray(graphs))
+    return state

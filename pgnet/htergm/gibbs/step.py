@@ -1,0 +1,93 @@
+"""The PyMC step method for the graphs."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pymc as pm
+from pymc.step_methods.compound import BlockedStep, Competence
+from pymc.util import get_value_vars_from_user_vars
+
+from pgnet.errors import InputError
+from pgnet.htergm.gibbs.kernel import state as k
+from pgnet.htergm.gibbs.kernel import sweep
+from pgnet.htergm.gibbs.kernel.emission import Room
+from pgnet.htergm.gibbs.kernel.state import Given, State
+from pgnet.jit import Flags, Floats
+
+
+class Hidden(NamedTuple):
+    """What `GraphStep` needs to know. Each of its variables has it as `tag.hidden`."""
+
+    given: Given
+    spins: Floats  # (P, N) with 0 for those that are missing
+    unknown: Flags  # (P, N) the missing ones of nodes that are present
+    variables: Mapping[str, str]  # the names of "graphs", and of "missing" and "positive" if any
+    parameters: list[
+        Any
+    ]  # strength (P, P), bias (T, P), the transition's three, the positive share
+
+
+class GraphStep(BlockedStep):
+    """One Gibbs sweep over the graphs, the missing spins and the strengths' signs.
+
+    `pm.sample` picks it by itself for a model from `HTERGM.to_pymc()`.
+    """
+
+    name, default_blocked = "graphs", True
+    stats_dtypes_shapes: dict[str, Any] = {}  # noqa: RUF012
+
+    def __init__(self, vars: Any = None, *, model: Any = None, rng: Any = None, **_: Any) -> None:
+        model = pm.modelcontext(model)
+        own = [variable for variable in model.free_RVs if hasattr(variable.tag, "hidden")]
+        if not own:
+            raise InputError("GraphStep needs a model from `HTERGM.to_pymc()`.")
+        self.vars, self.rng = get_value_vars_from_user_vars(own, model), np.random.default_rng(rng)
+        hidden = own[0].tag.hidden
+        self._hidden, self._room = hidden._replace(parameters=[]), Room.of(hidden.given)
+        self._graphs = sweep.no_graphs(hidden.given)
+        values = model.replace_rvs_by_values(hidden.parameters)
+        self._parameters = model.compile_fn(
+            values, inputs=model.value_vars, on_unused_input="ignore"
+        )
+
+    def step(self, point: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The next point, and no statistics."""
+        given, spins, unknown, names, _ = self._hidden
+        strength, bias, *shared = (
+            np.array(value, float, order="C") for value in self._parameters(point)
+        )
+        scalars, spins, (one, other) = (
+            np.zeros(len(k.SCALARS)),
+            spins.copy(),
+            np.triu_indices(len(spins), 1),
+        )
+        scalars[[k.DENSITY, k.STABILITY, k.TRANSITIVITY, k.SHARE]] = shared
+        if "missing" in names:
+            spins[unknown] = 2 * point[names["missing"]] - 1
+        wanted = np.zeros(self._graphs.edge.shape, bool)
+        wanted[:, one, other] = point[names["graphs"]]
+        sweep.set_graphs(given, self._graphs, wanted)
+
+        state = State(self._graphs, spins, strength, bias, scalars, np.array([2**62, 0]))
+        sweep.run(given, state, self._room, self.rng, 1, np.empty((0, 0, 4)))
+        if state.work[1]:
+            raise InputError(
+                "The graphs are too dense for the exact likelihood: use method='pseudo'."
+            )
+        new = {
+            "graphs": self._graphs.edge[:, one, other],
+            "missing": spins[unknown] > 0,
+            "positive": strength[one, other] > 0,
+        }
+        return point | {
+            name: new[part].astype(point[name].dtype) for part, name in names.items()
+        }, [{}]
+
+    @staticmethod
+    def competence(var: Any, has_grad: bool) -> Competence:
+        """Ideal for the variables that `to_pymc()` marked."""
+        return Competence.IDEAL if hasattr(var.tag, "hidden") else Competence.INCOMPATIBLE
+
+
+pm.STEP_METHODS.insert(0, GraphStep)  # of two that are ideal, PyMC takes the first

@@ -1,0 +1,52 @@
+"""From the nodes' solutions to one graph, and back to each node's refit on that graph."""
+
+import numpy as np
+import pandas as pd
+
+from pgnet.htergm.entries import Entries, sparse
+from pgnet.htergm.panel import Panel
+from pgnet.htergm.relax.nodes import Regressions
+from pgnet.htergm.relax.solver.refit import label, refit
+from pgnet.jit import Floats, Ints
+
+
+def candidates(solution: Entries, panel: Panel) -> Entries:
+    """The pairs on which both regressions agree, in the epochs in which both nodes are present."""
+    agreed = solution.agreed()
+    epoch, target, source = agreed.axes()
+    first, end = panel.together(target, source)
+    return agreed.where((first <= epoch) & (epoch < end))
+
+
+def labels(node: int, edges: Floats, blocks: Ints, varying: bool = False) -> Ints:
+    """A refit's coefficients: a bias for each of the `blocks` (T,), and one for each neighbour.
+
+    If `varying`, a neighbour has one for each run of equal values in `edges` (T, P).
+    """
+    keys = edges.astype(float)
+    keys[:, node] = blocks + 1
+    return label(keys, -1 if varying else node)
+
+
+def strengths(regressions: Regressions, blocks: Ints, graph: Entries, form: str) -> Entries:
+    """Eq. 4's strengths, from a refit on eq. 3's graph. Pairs outside it get none.
+
+    They are "each" pair's own, "shared" in size by all pairs, or "varying" from epoch to epoch.
+    """
+    varying, size, parts = form == "varying", graph.size, []
+    for node in range(size):
+        free = labels(node, graph.of(node), blocks, varying)
+        parts.append(sparse(refit(regressions.problem(node), free)[0] / 2))
+    found, parts = Entries.join(parts, graph.epochs, size).agreed(), []
+    for node in range(size):
+        part = found.of(node)
+        if (
+            used := part.any(axis=0)
+        ).any():  # outside its lifetime, a pair has its nearest strength
+            known = pd.DataFrame(np.where(part[:, used], part[:, used], np.nan))
+            part[:, used] = known.ffill().bfill()
+        parts.append(sparse(part if varying else part[:1]))
+    found = Entries.join(parts, graph.epochs if varying else 1, size)
+    if form == "shared" and len(found.keys):
+        return found._replace(values=np.sign(found.values) * abs(found.values).mean())
+    return found

@@ -1,0 +1,108 @@
+"""A relaxation from start to finish."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pgnet.arguments import Form, is_fixed, is_prior
+from pgnet.errors import InputError
+from pgnet.htergm.drift import bias_blocks
+from pgnet.htergm.entries import Entries, sparse
+from pgnet.htergm.panel import Panel
+from pgnet.htergm.relax import graph, nodes
+from pgnet.htergm.relax.choice import Request, choose
+from pgnet.htergm.relax.nodes import Constraints, Regressions
+from pgnet.htergm.relax.solver.problem import Penalty
+from pgnet.parallel import Farm
+from pgnet.results.relaxation import Relaxation
+
+_LARGEST = 1e12
+
+
+def check(formulation: str, request: Request, solver: str, constraints: Any) -> None:
+    """Refuse, before any long work, what cannot be solved."""
+    words = {
+        "formulation": (formulation, ("regression", "edges")),
+        "norm": (request.norm, (1, 2)),
+        "solver": (solver, ("auto", "cvxpy")),
+        "criterion": (request.criterion, ("bic", "cv")),
+    }
+    for name, (word, (one, other)) in words.items():
+        if word not in (one, other):
+            raise InputError(f"`{name}` must be {one!r} or {other!r}, not {word!r}.")
+    for name, value in zip(request._fields, request[:3], strict=False):
+        if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= _LARGEST):
+            raise InputError(f"`{name}` must be a number from 0 to {_LARGEST:g}, not {value!r}.")
+    if constraints is not None and not (callable(constraints) and solver == "cvxpy"):
+        raise InputError("`constraints` must be a function, and needs solver='cvxpy'.")
+
+
+def relax(
+    panel: Panel,
+    strength: Form,
+    formulation: str,
+    request: Request,
+    farm: Farm,
+    solver: str = "auto",
+    constraints: Constraints | None = None,
+) -> Relaxation:
+    """Choose what the request leaves open, and solve every node's problem."""
+    regressions = Regressions.of(panel)
+    if formulation == "edges":
+        regressions = regressions._replace(strength=_strengths(panel, strength, request, farm))
+    scores, cutoff = None, request.cutoff
+    if request.sparsity is None or request.fusion is None:
+        penalty, cutoff, scores = choose(panel, regressions, request, farm)
+    else:
+        penalty = Penalty(float(request.sparsity), float(request.fusion), int(request.norm))
+    if cutoff is None:
+        cutoff = 0.5 if formulation == "edges" else 0.0
+
+    size, found, count = len(panel.kept), [], 0
+    if solver == "cvxpy":
+        shared = regressions, penalty, panel.names, constraints
+        solved = farm.map("Solving", nodes.solve_with_cvxpy, range(size), *shared)
+    else:
+        solved = farm.map("Solving", nodes.solve, range(size), regressions, penalty)
+    for node in solved:
+        found.append(node)
+        count += len(node[0])
+        if count * size / max(len(found), 20) > nodes.MOST_ENTRIES:
+            raise InputError(
+                f"These penalties keep over {nodes.MOST_ENTRIES:,} coefficients: raise `sparsity`"
+                f"{', or use norm 1' if request.norm == 2 else ''}."
+            )
+    places, values, objectives, gaps = zip(*found, strict=True)
+    solution = Entries.join(zip(places, values, strict=True), regressions.epochs, size)
+    gap, problem = float(np.max(gaps)), None
+    if not gap <= nodes.ACCEPTED:
+        worst = panel.names[np.argmax(gaps)]
+        problem = f"the objective of {worst!r} may lie {gap:.1e} of itself above its minimum"
+    return Relaxation(
+        panel,
+        problem,
+        formulation,
+        *penalty,
+        cutoff=float(cutoff),
+        criterion=None if scores is None else request.criterion,
+        scores=scores,
+        gap=gap,
+        _objectives=np.array(objectives),
+        _solution=solution,
+        _strength=regressions.strength,
+    )
+
+
+def _strengths(panel: Panel, form: Form, request: Request, farm: Farm) -> Entries:
+    size = len(panel.kept)
+    if is_prior(form):
+        raise InputError("The relaxations take no prior for `strength`: give numbers, or None.")
+    if is_fixed(form):
+        others = np.arange(size)
+        parts = (sparse(form[:, panel.kept[i], panel.kept] * (others != i)) for i in range(size))
+        return Entries.join(parts, len(form), size)
+    first = relax(panel, None, "regression", request._replace(cutoff=None), farm)
+    return graph.strengths(
+        Regressions.of(panel), bias_blocks(panel), first._graph(), form or "each"
+    )

@@ -1,0 +1,1 @@
+"""The structured solvers of one node's problem, on plain arrays."""

@@ -1,0 +1,16 @@
+"""The law of the graphs, for NumPy and for PyTensor alike."""
+
+from typing import Any
+
+
+def log_odds(before: Any, density: Any, stability: Any, transitivity: Any, xp: Any) -> Any:
+    """(..., P, P) of each edge, given the 0/1 graphs `before`. `xp` is NumPy or pytensor.tensor."""
+    size = before.shape[-1]
+    shared = (before @ before) * (1 - xp.eye(size))
+    total = xp.maximum(shared.sum(axis=(-2, -1), keepdims=True) / 2, 1)
+    return -density + stability * (2 * before - 1) + transitivity * size * shared / total
+
+
+def first_log_odds(density: Any, stability: Any, xp: Any) -> Any:
+    """Of an edge in its first epoch: the stationary law under density and stability alone."""
+    return xp.logaddexp(0, stability - density) - xp.logaddexp(0, stability + density)

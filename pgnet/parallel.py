@@ -1,0 +1,79 @@
+"""Independent pieces of work, on this machine or on a Dask cluster, and resumed if interrupted."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pgnet.errors import InputError
+from pgnet.progress import Progress
+
+type Arrays = Sequence[Any]
+
+
+class Farm(NamedTuple):
+    """Where work runs, and where finished pieces are kept."""
+
+    workers: int
+    checkpoint: Path | None
+    progress: Progress
+    threads: bool  # whether the work releases the interpreter's lock
+
+    def map(
+        self, stage: str, function: Callable[..., Arrays], items: Sequence[Any], *shared: Any
+    ) -> Iterator[Arrays]:
+        """`function(item, *shared)` for each item, in order. It must return arrays."""
+        tick, files = self.progress.stage(stage, len(items)), [None] * len(items)
+        if self.checkpoint:
+            folder = self.checkpoint / joblib.hash((function.__name__, items, shared))
+            folder.mkdir(parents=True, exist_ok=True)
+            files = [folder / f"{at}.npz" for at in range(len(items))]
+        finished = [file is not None and file.exists() for file in files]
+        prefer = "threads" if self.threads else "processes"
+        results = joblib.Parallel(self.workers, prefer=prefer, return_as="generator")(
+            joblib.delayed(function)(item, *shared)
+            for item, done in zip(items, finished, strict=True)
+            if not done
+        )
+        for file, done in zip(files, finished, strict=True):
+            if file and done:
+                with np.load(file) as kept:
+                    result: Arrays = list(kept.values())
+            else:
+                result = next(results)
+                if file:
+                    np.savez(draft := file.with_suffix(".unfinished.npz"), *result)
+                    draft.replace(file)
+            tick()
+            yield result
+        list(results)  # lets joblib end its workers' jobs
+
+
+@contextlib.contextmanager
+def open_farm(
+    workers: int,
+    cluster: str | None,
+    checkpoint: str | os.PathLike[str] | None,
+    progress: bool | None,
+    threads: bool,
+) -> Iterator[Farm]:
+    """A farm of `workers` on this machine, or on the Dask scheduler at the address `cluster`."""
+    with contextlib.ExitStack() as stack:
+        if cluster is not None:
+            from distributed import Client
+
+            try:
+                stack.enter_context(Client(cluster, timeout=10))
+            except (OSError, ValueError, TypeError) as error:
+                raise InputError(
+                    f"Cannot reach a Dask scheduler at {cluster!r}: {error}"
+                ) from error
+            stack.enter_context(joblib.parallel_config(backend="dask"))
+        stack.enter_context(threadpool_limits(1))
+        folder = None if checkpoint is None else Path(checkpoint).expanduser()
+        yield Farm(workers, folder, stack.enter_context(Progress(progress)), threads)
