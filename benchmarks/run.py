@@ -30,11 +30,21 @@ SECTIONS = {
     "search-time": ("search", "growth", "pictures"),
     "recovery": ("search", "recovery", "peers"),
     "netsim": ("search", "netsim", "peers", "data"),
+    "solvers": ("relaxations", "solvers", "data"),
+    "penalties": ("relaxations", "recovery"),
+    "rewire": ("rewiring", "real_tables", "data"),
+    "muscle": ("rewiring", "muscle", "data"),
+    "gibbs-ranks": ("gibbs", "simulation_based"),
+    "gibbs-draws": ("gibbs", "speed"),
+    "gibbs-errors": ("gibbs", "errors"),
+    "pseudo": ("gibbs", "approximation"),
+    "methods": ("gibbs", "comparison"),
+    "starts": ("gibbs", "starts"),
 }
 
 
 def rows_of(section, options):
-    if section in ("likelihood", "scaling", "draws", "exhaustive"):
+    if section in ("likelihood", "scaling", "draws", "exhaustive", "solvers", "gibbs-draws"):
         os.environ.update(ONE_THREAD)  # before NumPy loads
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
@@ -56,7 +66,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("section", nargs="?", choices=SECTIONS, help="by default, all")
     parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
-    parser.add_argument("--data", type=Path, help="the folder with netsim/, tcell.csv, diary.csv")
+    parser.add_argument("--data", type=Path, help="the folder of public tables")
     parser.add_argument("--pictures", type=Path, default=DOCS, help="the folder for plots")
     options = parser.parse_args()
     if options.section:

@@ -157,7 +157,7 @@ def _listed(names: Names) -> list[str]:
 
 
 def _columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    columns = frame[names]
+    columns = frame[list(dict.fromkeys(names))]
     for name, count in Counter(columns.columns).items():
         if count > 1:
             raise InputError(f"The header row has {count} columns named {name!r}.")

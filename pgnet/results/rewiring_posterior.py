@@ -69,7 +69,10 @@ class RewiringPosterior(Rewiring):
         }
         spins = np.where(self._panel.spins, self._panel.spins, np.nan)
         groups = {"posterior": dict(self._draws), "observed_data": {"spins": spins}}
-        return from_dict(groups, coords=coords, dims=_DIMENSIONS | {"spins": ["reading", "node"]})
+        tree = from_dict(groups, coords=coords, dims=_DIMENSIONS | {"spins": ["reading", "node"]})
+        for group in tree.children.values():
+            del group.attrs["created_at"]  # the same result gives the same tree
+        return tree
 
     def edges(self, fdr: float = 0.1) -> pd.DataFrame:
         """Each pair in each epoch, likeliest first, down to 0.005: the columns of `edges.csv`.

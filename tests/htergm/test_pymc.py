@@ -1,5 +1,4 @@
-import pickle
-
+import cloudpickle
 import numpy as np
 import pymc as pm
 import pytensor
@@ -41,7 +40,7 @@ def test_the_density_sums_to_the_evidence():
 def test_the_step_against_enumeration():
     with pgnet.HTERGM(reference.table_of(SPINS), **FIXED).to_pymc() as model:
         step, point, total = (
-            pickle.loads(pickle.dumps(pgnet.GraphStep(rng=1))),
+            cloudpickle.loads(cloudpickle.dumps(pgnet.GraphStep(rng=1))),
             model.initial_point(),
             0.0,
         )

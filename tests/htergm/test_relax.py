@@ -108,9 +108,9 @@ def test_a_rare_node_under_cross_validation(rewiring):
 
 
 def test_unequal_epochs_and_an_absent_node():
-    table = pgnet.simulate_rewiring(3, 5, [1, 40, 0, 3, 30], 0.7, density=-5).table
+    table = pgnet.simulate_rewiring(3, 5, [1, 40, 0, 3, 30], 1.0, density=-5).table
     table.loc[table["time"] > 3, "x2"] = np.nan
-    result = pgnet.HTERGM(table, 5).relax(sparsity=0.02, fusion=1.0)
+    result = pgnet.HTERGM(table, 5, strength=0.5).relax("edges", 0.002, 1.0)
     assert result.epochs["samples"].tolist() == [1, 40, 0, 3, 30]
     assert result.changes().sort_index()["edges"].tolist() == [3, 3, 3, 3, 1]
     assert not result.changes()[["appear", "vanish"]].any(axis=None)

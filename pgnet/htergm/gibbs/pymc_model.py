@@ -59,7 +59,7 @@ def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> p
         )
         filled = pt.as_tensor(spins)
         if unknown.any():
-            hidden["missing"] = pm.Bernoulli("missing", 0.5, shape=unknown.sum())
+            hidden["missing"] = pm.Bernoulli("missing", 0.5, shape=int(unknown.sum()))
             filled = filled[np.nonzero(unknown)].set(2.0 * hidden["missing"] - 1)
         coupling = _matrices(hidden["graphs"] * strength, size, pt)
         emission = _log_emission(panel, filled.T, coupling, bias, exact)

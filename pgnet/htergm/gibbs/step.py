@@ -90,4 +90,4 @@ class GraphStep(BlockedStep):
         return Competence.IDEAL if hasattr(var.tag, "hidden") else Competence.INCOMPATIBLE
 
 
-pm.STEP_METHODS.insert(0, GraphStep)  # of two that are ideal, PyMC takes the first
+pm.step_methods.STEP_METHODS.insert(0, GraphStep)  # of two that are ideal, PyMC takes the first
