@@ -90,14 +90,14 @@ def false_share(result, truth):
 
 def errors():
     """Yield means over simulations, with everything learned."""
-    settings = {(8, 12, 10): 16, (10, 24, 15): 8, (10, 24, 3): 8, (20, 66, 1): 2, (20, 66, 10): 2}
-    for setting, runs in (settings | {(30, 12, 30): 4, (50, 12, 40): 3}).items():
+    settings = {(8, 12, 10): 16, (10, 24, 15): 8, (10, 24, 3): 8, (20, 66, 1): 1, (20, 66, 10): 2}
+    for setting, runs in (settings | {(30, 12, 30): 3, (50, 12, 40): 2}).items():
         rows = []
         for seed in range(runs):
             truth = simulated(seed, *setting)
             model, true = pgnet.HTERGM(truth.table), edge_set(truth.edges())
             result, seconds = timed(model.sample)
-            told = timed(given_truth(seed, *setting).sample, 200)[0]
+            told = timed(given_truth(seed, *setting).sample, 100)[0]
             rows.append(
                 {
                     "exact": result.method == "exact",
@@ -123,7 +123,7 @@ def errors():
 
 def approximation():
     """Yield the pseudo-likelihood's distance from the exact sampler, and both error rates."""
-    for setting, runs in {(10, 24, 15): 8, (20, 12, 10): 4, (30, 12, 40): 3}.items():
+    for setting, runs in {(10, 24, 15): 6, (25, 12, 30): 3}.items():
         for name, strength, missing in (
             ("usual", None, 0),
             ("all 0.8", 0.8, 0),

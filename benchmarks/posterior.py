@@ -87,7 +87,7 @@ def ranks(seed, method):
 
 def simulation_based():
     """Simulation-based calibration of nine weights, with every parameter drawn from its prior."""
-    for method, runs in (("nuts", 100), ("exact", 100)):
+    for method, runs in (("nuts", 100), ("exact", 60)):
         places, diverging = zip(
             *Parallel(-1)(delayed(ranks)(run, method) for run in range(runs)), strict=True
         )

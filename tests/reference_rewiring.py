@@ -86,11 +86,11 @@ def from_prior(rng, size, epochs, strength="each", bias="each"):
     """The parameters that `simulate_rewiring` takes, and the others, as docs/gibbs.md has them."""
     usual = np.log(max(size - 3, 3) / 2) / 2
     given = {
-        "density": rng.normal(usual, 0.6),
+        "density": rng.normal(usual, 0.5),
         "stability": rng.normal(usual + 2.5, 1.5),
         "transitivity": rng.normal(),
     }
-    typical, share = rng.lognormal(-0.8, 0.4), rng.beta(3, 3)
+    typical, share = rng.lognormal(-0.8, 0.3), rng.beta(3, 3)
     spread = 0.25 * (strength == "each")
     signs = np.where(rng.random((size, size)) < share, 1, -1)
     half = np.triu(signs * typical * np.exp(rng.gumbel(0, spread, (size, size))), 1)

@@ -58,6 +58,23 @@ assert ranking.index[0] == "network"
     NotebookClient(notebook).execute()
 
 
+def test_rewiring_notebook():
+    notebook = nbformat.read(ROOT / "notebooks/rewiring.ipynb", as_version=4)
+    check = "assert result.converged and wrong.sum().max() < 0.3 * len(truth.edges())"
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    NotebookClient(notebook).execute()
+
+
+@pytest.mark.parametrize("page", ["rewiring", "relaxations"])
+def test_code_on_rewiring(page):
+    names = {}
+    for block in re.findall(
+        r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL
+    ):
+        exec(block, names)
+    assert names["result"].edges()["selected"].any()
+
+
 def test_notebook():
     notebook = nbformat.read(ROOT / "notebooks/first_network.ipynb", as_version=4)
     check = """

@@ -11,7 +11,7 @@ from pgnet.htergm.panel import Panel
 # Work is in microseconds of one core, roughly.
 ROW_WORK = 0.025  # for a row of an elimination table
 EXACT_WORK = 25_000  # the most for a sweep's eliminations, before the pseudo-likelihood takes over
-_DRAW_WORK, _MOST_THINNING = 1000, 20
+_DRAW_WORK, _MOST_THINNING = 300, 20
 _RUN_WORK = 1300e6  # after which chains are not run on
 _QUICK_WORK, _MOST_WORK = 30_000, 600_000  # for a sweep
 _MOST_PAIR_EPOCHS = 1_500_000

@@ -39,7 +39,7 @@ def decide(panel: Panel, forms: Mapping[str, Form]) -> dict[str, Form]:
 def transition_priors(size: int) -> dict[str, tuple[float, float]]:
     """The mean and deviation of each normal prior: about two lasting edges a node."""
     density = usual_density(size)
-    return dict(zip(TRANSITION, [(density, 0.6), (density + 2.5, 1.5), (0.0, 1.0)], strict=True))
+    return dict(zip(TRANSITION, [(density, 0.5), (density + 2.5, 1.5), (0.0, 1.0)], strict=True))
 
 
 def given_by(panel: Panel, forms: Mapping[str, Form], exact: bool) -> Given:

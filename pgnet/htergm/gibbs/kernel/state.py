@@ -22,7 +22,7 @@ SCALARS = (
 )
 # The Gumbel law has room for a few strong edges, and none for many that are too weak to see.
 SPREAD = 0.25
-BIAS_SD, SIZE_PRIOR = 1.5, (-0.8, 0.4)  # normal priors: the deviation; the mean and deviation
+BIAS_SD, SIZE_PRIOR = 1.5, (-0.8, 0.3)  # normal priors: the deviation; the mean and deviation
 SHARE_PRIOR = 3.0  # both parameters of a beta prior
 STEP_PRIOR = (2.0, 0.5)  # the inverse gamma's shape and scale, for T times a step's variance
 LARGEST_STRENGTH = 10.0

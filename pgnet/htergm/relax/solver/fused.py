@@ -27,7 +27,7 @@ from pgnet.htergm.relax.solver.skyline import newton_step
 from pgnet.jit import Floats, Ints, entry, hot, kernel
 
 _STEPS, _NEWTON_STEPS, _HALVINGS = 300, 30, 30
-_FIRST_REACH, _LAST_REACH = 0.3, 1e7
+_FIRST_REACH, _LAST_REACH = 0.3, 1e11
 _NEWCOMERS = 15  # columns that may join in one step, besides as many as are in use
 
 
