@@ -14,7 +14,7 @@ from rewiring import edge_set, simulated, true_parameters, wrong
 from scipy import stats
 
 import pgnet
-from pgnet.htergm.gibbs import setup
+from pgnet.htergm.gibbs import plan, setup
 from pgnet.htergm.gibbs import starts as beginnings
 from pgnet.htergm.gibbs.kernel import sweep
 from pgnet.htergm.gibbs.kernel.emission import Room
@@ -29,6 +29,7 @@ def timed(function, *arguments, **options):
 
 
 def ranks(seed, bias):
+    plan.may_go_on = lambda *_: False
     return timed(runpy.run_path(REFERENCE)["ranks"], seed, 6, 6, 8, "each", bias, 40)[0]
 
 
@@ -150,7 +151,8 @@ def approximation():
 
 
 def comparison():
-    """Yield wrong edge-epochs and seconds of the three methods at their defaults."""
+    """Yield wrong edge-epochs and seconds of the three methods. Chains stop at 2,000 sweeps."""
+    plan.may_go_on = lambda wish, every, _: every * wish.draws < 2000
     pgnet.HTERGM(simulated(0, 4, 2, 20).table).sample(10)
     for size, runs in ((10, 3), (30, 1), (100, 1)):
         for samples in (1, 10, 100):

@@ -1,6 +1,6 @@
 """Other ways to select edges. Runs in the peers' environment, and imports nothing of pgnet.
 
-Each gives a symmetric mask, and takes the rows as evenly spaced. The first two centre each series,
+Each gives a mask, and takes the rows as evenly spaced. The first two centre each series,
 and fill a missing cell with its mean.
 """
 
@@ -8,6 +8,7 @@ import numpy as np
 import remote
 from scipy import stats
 from sklearn.covariance import GraphicalLassoCV
+from sklearn.linear_model import LassoCV
 from tigramite.data_processing import DataFrame
 from tigramite.independence_tests.parcorr import ParCorr
 from tigramite.pcmci import PCMCI
@@ -51,5 +52,19 @@ def pcmci(case):
     return linked | linked.T
 
 
+def pcmci_arrows(case):
+    """[target, source]: PCMCI+'s links at lag 1, and those that it orients at lag 0."""
+    values = np.nan_to_num(by_series(case), nan=999.0)
+    frame = DataFrame(values, missing_flag=999.0, analysis_mode="multiple")
+    return (PCMCI(frame, ParCorr()).run_pcmciplus(tau_max=1)["graph"] == "-->").any(axis=2).T
+
+
+def lasso_var(case):
+    """[target, source]: each node's cross-validated lasso on the row before."""
+    values = np.nan_to_num(by_series(case))
+    before, after = np.concatenate(values[:, :-1]), np.concatenate(values[:, 1:])
+    return np.array([LassoCV().fit(before, column).coef_ != 0 for column in after.T])
+
+
 if __name__ == "__main__":
-    remote.serve(partial_correlation, graphical_lasso, pcmci)
+    remote.serve(partial_correlation, graphical_lasso, pcmci, pcmci_arrows, lasso_var)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pgnet.htergm.simulation import simulate_rewiring
     from pgnet.results.estimate import Estimate
     from pgnet.results.posterior import Posterior
+    from pgnet.results.regulation import Regulation
     from pgnet.results.relaxation import Relaxation
     from pgnet.results.rewiring_posterior import RewiringPosterior
     from pgnet.results.saving import load
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "Posterior",
     "Process",
+    "Regulation",
     "Relaxation",
     "RewiringPosterior",
     "Search",
@@ -56,6 +58,7 @@ _HOMES = {
     "RewiringPosterior": "pgnet.results.rewiring_posterior",
     "simulate_rewiring": "pgnet.htergm.simulation",
     "GraphStep": "pgnet.htergm.gibbs.step",
+    "Regulation": "pgnet.results.regulation",
     "compare": "pgnet.gp.sampling.future",
     "load": "pgnet.results.saving",
     "read": "pgnet.data.reader",

@@ -45,6 +45,7 @@ Forbidden = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must 
 Layout = Annotated[Literal["wide", "rows"], Option(help="Rows, if each node has a row.")]
 Draws = Annotated[int, Option(metavar="N", help="The least for each of four chains.")]
 Penalty = Annotated[float | None, Option(metavar="X", help="For relax. By default, chosen.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 Workers = Annotated[int, Option(metavar="N", help="Threads; -1 for all cores.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="For the random numbers.")]
 Fdr = Annotated[
@@ -68,35 +69,48 @@ def fit(
     layout: Layout = "wide",
     directed: Directed = False,
     transform: Transform = None,
+    inputs: Annotated[
+        str | None, Option(metavar="A,B", help="Columns of what was done to the system.")
+    ] = None,
+    targets: Annotated[
+        str | None, Option(metavar="MAP", help="Known targets, like drug=MEK:inhibitor,egf=EGFR.")
+    ] = None,
+    regulators: Annotated[
+        str | None, Option(metavar="A,B", help="The only sources of arrows.")
+    ] = None,
     order: Order = None,
     fdr: Fdr = 0.1,
     seed: Seed = 1,
     method: Annotated[
-        Literal["auto", "exact", "laplace"], Option(help="The likelihood that is sampled.")
+        Literal["auto", "exact", "laplace", "paths"], Option(help="Which sampler runs.")
     ] = "auto",
     draws: Draws = 250,
     prior: Prior = None,
     required: Required = None,
     forbidden: Forbidden = None,
     workers: Workers = -1,
+    cluster: Cluster = None,
 ) -> None:
     """Give each edge its probability, and write edges.csv, nodes.csv and network.png."""
+    from pgnet.gp.inputs import parse_targets
+
     with _checked(out, fdr) as write:
-        data = _read(file, time, series, nodes, ignore, transform, layout=layout)
-        model = pgnet.GPNetwork(data, order, directed)
-        if directed and method == "auto" and not (prior or required or forbidden):
-            result = model.fit(progress=True)  # chains are slow to turn an arrow round
-        else:
-            result = model.sample(
-                draws,
-                seed,
-                method=method,
-                prior=prior,
-                required=required,
-                forbidden=forbidden,
-                workers=workers,
-                progress=True,
-            )
+        data = _read(
+            file, time, series, nodes, ignore, transform, layout=layout, inputs=_names(inputs)
+        )
+        known = None if targets is None else parse_targets(targets)
+        model = pgnet.GPNetwork(data, order, directed, regulators=_names(regulators), targets=known)
+        result = model.sample(
+            draws,
+            seed,
+            method=method,
+            prior=prior,
+            required=required,
+            forbidden=forbidden,
+            workers=workers,
+            cluster=cluster,
+            progress=True,
+        )
         written = write(result, seed)
     _show(data, result, fdr, written)
 
@@ -182,9 +196,7 @@ def rewire(
     criterion: Annotated[
         Literal["bic", "cv"], Option(help="For relax: what chooses the penalties.")
     ] = "bic",
-    cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="For relax: a Dask scheduler to run on.")
-    ] = None,
+    cluster: Cluster = None,
     draws: Draws = 1000,
     workers: Workers = -1,
     fdr: Fdr = 0.1,

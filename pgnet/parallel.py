@@ -25,9 +25,9 @@ class Farm(NamedTuple):
     threads: bool  # whether the work releases the interpreter's lock
 
     def map(
-        self, stage: str, function: Callable[..., Arrays], items: Sequence[Any], *shared: Any
-    ) -> Iterator[Arrays]:
-        """`function(item, *shared)` for each item, in order. It must return arrays."""
+        self, stage: str, function: Callable[..., Any], items: Sequence[Any], *shared: Any
+    ) -> Iterator[Any]:
+        """`function(item, *shared)` for each item, in order. A checkpoint keeps only arrays."""
         tick, files = self.progress.stage(stage, len(items)), [None] * len(items)
         if self.checkpoint:
             folder = self.checkpoint / joblib.hash((function.__name__, items, shared))

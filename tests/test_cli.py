@@ -49,8 +49,10 @@ def test_options_reach_the_model(run, table, tmp_path):
     options = ["--nodes", "b, a", "--transform", "log", "--order", "1", "--directed", "--fdr", "0"]
     assert run(table.assign(who=table.index // 150), "--series", "who", *options).exit_code == 0
     data = pgnet.read(table.assign(who=table.index // 150), series="who", nodes=["b", "a"])
-    expected = pgnet.GPNetwork(data.transform("log"), 1, True).fit().edges(fdr=0)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/edges.csv"), expected)
+    expected = pgnet.GPNetwork(data.transform("log"), 1, True).sample(250).edges(fdr=0)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "out/edges.csv"), expected, check_dtype=False
+    )
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,11 @@ def test_hierarchical_model():
     assert weight.mean() == pytest.approx(0.64, abs=0.3)
 
 
+def test_perturbation_model():
+    means = posterior_of("perturbation").mean(("chain", "draw"))
+    np.testing.assert_allclose([*means["weight"], *means["effect"]], [0.8, 3, 0], atol=0.5)
+
+
 def test_rewiring_model():
     names = runpy.run_path(ROOT / "models/rewiring.py", run_name="__main__")
     found = names["idata"].posterior["graphs"].mean(("chain", "draw")).to_numpy()
@@ -65,14 +70,24 @@ def test_rewiring_notebook():
     NotebookClient(notebook).execute()
 
 
-@pytest.mark.parametrize("page", ["rewiring", "relaxations"])
-def test_code_on_rewiring(page):
+@pytest.mark.parametrize("page", ["rewiring", "relaxations", "directed"])
+def test_code_on_simulated_data(page):
     names = {}
     for block in re.findall(
         r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL
     ):
         exec(block, names)
     assert names["result"].edges()["selected"].any()
+
+
+def test_perturbation_notebook():
+    notebook = nbformat.read(ROOT / "notebooks/perturbation.ipynb", as_version=4)
+    check = """
+likeliest = result.edges()[:3]
+assert set(likeliest["source"] + likeliest["target"]) == {"RAFMEK", "MEKERK", "ERKFOXO"}
+"""
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    NotebookClient(notebook).execute()
 
 
 def test_notebook():

@@ -4,7 +4,7 @@ import functools
 import itertools
 import secrets
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgnet.arguments import Form, check_counts, is_fixed, is_prior, is_word
+from pgnet.data.container import Data
 from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
@@ -19,6 +20,7 @@ from pgnet.gp import screen
 from pgnet.gp.choices import decide
 from pgnet.gp.fit import CHOOSING, fit, working
 from pgnet.gp.forms import check_form, fixed_value
+from pgnet.gp.inputs import Response, check_inputs, find_name
 from pgnet.gp.kalman.likelihood import Parameters
 from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.likelihood import Likelihood, check_order, for_all_series
@@ -27,6 +29,7 @@ from pgnet.gp.sampling import plan
 from pgnet.gp.search.request import Options, prepare
 from pgnet.gp.settings import Settings
 from pgnet.jit import Floats, Ints
+from pgnet.parallel import open_farm
 from pgnet.results.estimate import Estimate
 from pgnet.results.posterior import Posterior
 from pgnet.results.search import Search
@@ -40,7 +43,7 @@ type Edges = Iterable[tuple[str, str]] | None
 class GPNetwork:
     """A linear stochastic system on a network, seen through noisy readings.
 
-        dx/dt = -(diag(decay) - coupling) x + u,    y = mean + scale * x + noise * N(0, 1)
+        dx/dt = -(diag(decay) - coupling) x + u + B input,    y = mean + scale * x + noise * N(0, 1)
 
     Each u_i is white noise smoothed `order` - 1 times at `rate` (the paper's lambda).
 
@@ -60,9 +63,13 @@ class GPNetwork:
         drift: How many straight pieces of slow drift are taken out of each series and node.
         shocks: Whether the driving noise may be correlated between nodes.
         normalised: Whether each row was shifted, so that only differences within it count.
+        regulators: The only nodes that may be an arrow's source.
+        targets: For inputs whose targets are known, `{input: (node, kind)}`, or a list of those.
+            The kinds are "stimulus", "knockout" and "inhibitor". Other inputs' are learned.
+        effects: For `loglik`, the inputs' effects B (P, inputs) on dx/dt.
 
-    The last five keep other causes from being taken for edges. None turns `shocks` on when
-    directed and leaves the others to the data, unless all five parameters are fixed.
+    The five from `offsets` on keep other causes from being taken for edges. None turns `shocks` on
+    when directed and leaves the others to the data, unless all five parameters are fixed.
     """
 
     def __init__(
@@ -82,13 +89,15 @@ class GPNetwork:
         drift: int | None = None,
         shocks: bool | None = None,
         normalised: bool | None = None,
+        regulators: Iterable[str] | None = None,
+        targets: Mapping[str, Any] | None = None,
+        effects: ArrayLike | None = None,
     ) -> None:
         self.data = data = as_data(data)
         self.order, self.directed = check_order(2 if order is None else order), bool(directed)
         check_counts(1, drift=(drift or 0, 0))
         self._has_edges = edges is not None
-        if data.input_names:
-            raise InputError("GPNetwork does not model inputs: list those columns under `ignore`.")
+        self._effects = _effects(effects, data)
         if (offsets or shared_response) and len(data.series_names) == 1:
             raise InputError("`offsets` and `shared_response` need several series.")
         given = {"rate": rate, "decay": decay, "mean": mean, "scale": scale, "noise": noise}
@@ -96,6 +105,12 @@ class GPNetwork:
         if is_word(decay, "rate") and is_fixed(forms["rate"]):
             forms["decay"] = forms["rate"]
         pairs = _pairs(edges, data.nodes, self.directed)
+        if regulators is not None:
+            if not self.directed:
+                raise InputError("`regulators` need a directed network.")
+            listed = [regulators] if isinstance(regulators, str) else regulators
+            places = [data.nodes.index(find_name(name, data.nodes, "a node")) for name in listed]
+            pairs = pairs[np.isin(pairs[:, 0], places)]
         stated = {name for name, form in forms.items() if is_fixed(form) or is_prior(form)}
         self._settings = Settings(
             data,
@@ -109,6 +124,7 @@ class GPNetwork:
             normalised,
             drift=None if drift is None and stated <= {"noise"} else int(drift or 0),
             open_order=order is None and stated <= {"noise", "mean"},
+            targets=check_inputs(data, targets),
         )
         self._unusable = screen.unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])
@@ -140,15 +156,22 @@ class GPNetwork:
 
         Every other parameter must be fixed.
         """
-        return self._likelihood.value(self._parameters(coupling))
+        parameters = self._parameters(coupling)
+        return self._less_response(parameters)[0].value(parameters)
 
     def loglik_and_grad(self, coupling: ArrayLike) -> tuple[float, Floats]:
         """`loglik` and G (P, P), where d loglik = (G * d coupling).sum().
 
         G is zero on the diagonal, and symmetric unless the model is directed.
         """
-        value, gradient = self._likelihood.value_and_gradient(self._parameters(coupling))
-        return value, gradient.coupling[0]
+        parameters = self._parameters(coupling)
+        likelihood, response = self._less_response(parameters)
+        value, gradient = likelihood.value_and_gradient(parameters)
+        if response is None or not np.isfinite(value):
+            return value, gradient.coupling[0]
+        pull = likelihood.pull(parameters, likelihood.data.values) * parameters.scale
+        more = response.pull_back(pull)[:, : pull.shape[1]] * (1 - np.eye(pull.shape[1]))
+        return value, gradient.coupling[0] + (more if self.directed else (more + more.T) / 2)
 
     def fit(
         self, method: str = "map", *, max_iterations: int = 2000, progress: bool | None = None
@@ -165,7 +188,7 @@ class GPNetwork:
         """
         if method not in ("map", "ml"):
             raise InputError(f"The method must be 'map' or 'ml', not {method!r}.")
-        result = fit(self._screened(), method, max_iterations, progress)
+        result = fit(self._without_inputs(), method, max_iterations, progress)
         return self._finished(result)
 
     def search(
@@ -206,7 +229,7 @@ class GPNetwork:
         """
         known = Knowledge(self.data.nodes, self.directed, prior, required, forbidden)
         options = Options(strategy, score, seed, restarts, workers, definite)
-        request = prepare(self._screened(), options, known, starts)
+        request = prepare(self._without_inputs(), options, known, starts)
         with working(progress) as bar:
             from pgnet.gp.search.run import search  # importing it compiles the filters
 
@@ -224,6 +247,7 @@ class GPNetwork:
         required: PairSource | None = None,
         forbidden: PairSource | None = None,
         workers: int = -1,
+        cluster: str | None = None,
         progress: bool | None = None,
     ) -> Posterior:
         """Draw the parameters by NUTS if `edges` were given, and otherwise the graph with them.
@@ -231,8 +255,10 @@ class GPNetwork:
         Chains that have not mixed are run on, and thinned to `draws` each.
 
         Args:
-            method: For graphs, "exact", "laplace" for a Gaussian in place of the likelihood, or
-                "auto" to go by the size of the table.
+            method: For graphs, "exact", "laplace" for a Gaussian in place of the likelihood,
+                "paths" for hidden paths on a grid, or "auto": the last if directed or with inputs,
+                and otherwise by the size of the table.
+            cluster: For "paths", the address of a Dask scheduler to run the chains on.
 
         The other arguments are those of `search`.
 
@@ -246,6 +272,15 @@ class GPNetwork:
             raise InputError("`edges` fixes the graph, so prior knowledge of it has no use.")
         settings, belief = known.apply(self._screened())
         wish = plan.Plan(method, draws, chains, seed, workers, None if self._has_edges else belief)
+        if plan.takes_paths(method, settings, self._has_edges):
+            return self._finished(
+                replace(
+                    self._sample_paths(settings, wish, cluster, progress),
+                    unmatched=tuple(known.unmatched),
+                )
+            )
+        if cluster is not None:
+            raise InputError("Only the sampler of directed networks runs on a `cluster`.")
         plan.check(wish, settings)
         with working(progress) as bar:
             from pgnet.gp.sampling.run import sample  # importing it compiles the filters
@@ -268,7 +303,42 @@ class GPNetwork:
         """The same model and priors as `fit(method="map")`, as a plain PyMC model."""
         from pgnet.gp.pymc_model import build  # it loads PyMC
 
-        return build(decide(self._screened()).objective(prior=True))
+        return build(decide(self._without_inputs()).objective(prior=True))
+
+    def _sample_paths(
+        self, settings: Settings, wish: plan.Plan, cluster: str | None, progress: bool | None
+    ) -> Posterior:
+        from pgnet.gp.paths.run import sample
+
+        if self._effects is not None:
+            raise InputError("`sample` learns the inputs' effects: leave `effects` unset.")
+        belief = np.ones(len(settings.pairs)) if wish.belief is None else wish.belief
+        if not self.directed:
+            pairs = np.vstack([settings.pairs, settings.pairs[:, ::-1]])
+            settings, belief = replace(settings, directed=True, pairs=pairs), np.tile(belief, 2)
+        with open_farm(wish.workers, cluster, None, progress, True) as farm:
+            farm.progress.stage(CHOOSING, None)
+            return sample(settings, wish, belief, self.directed, farm)
+
+    def _without_inputs(self) -> Settings:
+        if self.data.input_names:
+            raise InputError("Of the fits only `sample()` takes inputs: use it, or `ignore` them.")
+        return self._screened()
+
+    def _less_response(self, parameters: Parameters) -> tuple[Likelihood, Response | None]:
+        """The likelihood of the readings less the mean response to the inputs."""
+        if not self.data.input_names:
+            return self._likelihood, None
+        if self._effects is None or any(one.kind != "stimulus" for one in self._settings.targets):
+            raise InputError(
+                "With inputs this needs their `effects`, and no knock-out or inhibitor."
+            )
+        stiffness = np.diag(parameters.decay[0]) - parameters.coupling[0]
+        if not (np.isfinite(stiffness).all() and (np.linalg.eigvals(stiffness).real > 0).all()):
+            return self._likelihood, None  # it is -inf anyway
+        response = Response(self.data, stiffness, self._effects)
+        values = self.data.values - parameters.scale * response.path
+        return self._likelihood.on(replace(self.data, values=values)), response
 
     def _finished[R: Estimate](self, result: R) -> R:
         if result.unmatched:
@@ -303,6 +373,13 @@ class GPNetwork:
         if matrix.shape != shape:
             raise InputError(f"The coupling must have shape {shape}, not {matrix.shape}.")
         return Parameters(matrix[None], *self._fixed)
+
+
+def _effects(effects: ArrayLike | None, data: Data) -> Floats | None:
+    matrix, shape = np.array(effects, float), (len(data.nodes), len(data.input_names))
+    if effects is not None and (matrix.shape != shape or not np.isfinite(matrix).all()):
+        raise InputError(f"`effects` must be finite, with the shape {shape} of nodes and inputs.")
+    return None if effects is None else matrix
 
 
 def _pairs(edges: Edges, nodes: tuple[str, ...], directed: bool) -> Ints:

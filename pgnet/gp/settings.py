@@ -10,6 +10,7 @@ from pgnet.arguments import Form, is_fixed, is_prior
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.baseline import Baseline
+from pgnet.gp.inputs import Target
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.objective import Objective
 from pgnet.gp.space import Space
@@ -37,6 +38,7 @@ class Settings:
     open_order: bool = False  # whether the data may change the order
     lost_priors: bool = False  # whether the user had priors, which a saved result cannot hold
     long: bool = False  # whether each series outlasts the process's memory many times over
+    targets: tuple[Target, ...] = ()
 
     @property
     def adjustments(self) -> tuple[str, ...]:

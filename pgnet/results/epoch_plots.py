@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pgnet.errors import InputError
-from pgnet.results.plot import APART, TOGETHER, add_key, add_labels, positions, shorten
+from pgnet.results.plot import APART, TOGETHER, add_key, add_labels, busiest, positions, shorten
 
-_MOST_EPOCHS, _MOST_NODES, _MOST_LABELS = 12, 150, 30
+_MOST_EPOCHS, _MOST_LABELS = 12, 30
 
 
 def draw_epochs(
@@ -35,11 +35,8 @@ def draw_epochs(
         figure = pyplot.figure(layout="constrained")
     chosen = edges[edges["selected"]]
     counts = chosen["epoch"].value_counts()
-    if len(nodes) > _MOST_NODES:
-        degrees = pd.concat([chosen["source"], chosen["target"]]).value_counts()
-        figure.suptitle(f"Up to {_MOST_NODES} of the {len(nodes):,} nodes: those with most edges")
-        nodes = list(degrees.index[:_MOST_NODES]) or nodes[:_MOST_NODES]
-        chosen = chosen[chosen["source"].isin(nodes) & chosen["target"].isin(nodes)]
+    nodes, chosen, caption = busiest(nodes, chosen)
+    figure.suptitle(caption)
     overall = chosen["weight"].abs().groupby([chosen["source"], chosen["target"]]).sum() / len(
         epochs
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from pgnet.errors import InputError
 from pgnet.results.edges import rank_and_select
 
 if TYPE_CHECKING:
@@ -84,6 +85,12 @@ class Estimate:
         parameters = self.parameters.reindex(pd.Index(nodes, name="node"))
         return replace(self, parameters=parameters, set_aside=set_aside)
 
+    @property
+    def _unperturbed(self) -> "Fitted":
+        if self._fitted.settings.data.input_names:
+            raise InputError("With inputs there are no trajectories or residuals: use `predict`.")
+        return self._fitted
+
     def _every_pair(self) -> pd.DataFrame:
         names, count = np.array(self.nodes, dtype=object), len(self.nodes)
         listed = ~np.eye(count, dtype=bool) if self.directed else ~np.tri(count, dtype=bool)
@@ -115,23 +122,23 @@ class Estimate:
             noise: Whether the band is for a new reading, and not for the path.
             seed: For the draws that the band is from.
         """
-        return _trajectories().at_times(self._fitted, times, prob, noise, seed)
+        return _trajectories().at_times(self._unperturbed, times, prob, noise, seed)
 
     def forecast(self, steps: int = 10, prob: float = 0.9, seed: int = 0) -> pd.DataFrame:
         """As `trajectories`, for the next readings of each series, at the usual gap."""
-        return _trajectories().ahead(self._fitted, steps, prob, seed)
+        return _trajectories().ahead(self._unperturbed, steps, prob, seed)
 
     def filled(self) -> pd.DataFrame:
         """The readings by series and time, with the path's mean in each missing cell."""
-        return _trajectories().filled(self._fitted)
+        return _trajectories().filled(self._unperturbed)
 
     def residuals(self) -> pd.DataFrame:
         """Standardised one-step errors, which under the model are independent standard normals."""
-        return _trajectories().residuals(self._fitted)
+        return _trajectories().residuals(self._unperturbed)
 
     def residual_checks(self) -> pd.DataFrame:
         """For each node, tests of its residuals for memory and heavy tails, and whether `ok`."""
-        return _trajectories().checks(self._fitted)
+        return _trajectories().checks(self._unperturbed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, with the data, that `pgnet.load` opens."""
@@ -171,9 +178,10 @@ class Estimate:
         return f"{self.method.upper()} estimate, with probabilities from a Laplace approximation."
 
     def __repr__(self) -> str:
+        fit = "" if np.isnan(self.loglik) else f", log-likelihood {self.loglik:.2f}"
         head = (
             f"{len(self.nodes)} nodes, order {self.order}, {self.edges()['selected'].sum()} edges "
-            f"selected at fdr=0.1, log-likelihood {self.loglik:.2f}."
+            f"selected at fdr=0.1{fit}."
         )
         return "\n".join([head, self.summary(), *self.notes()])
 

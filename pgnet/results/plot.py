@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
 TOGETHER, APART = "#2166ac", "#d6604d"
-_LABEL_LENGTH = 24
+_LABEL_LENGTH, _MOST_NODES = 24, 150
 
 
 def figure_size(nodes: int) -> tuple[float, float]:
@@ -34,7 +34,8 @@ def draw_network(
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=figure_size(len(nodes)), layout="constrained")[1]
-    chosen = edges[edges["selected"]]
+    total = int(edges["selected"].sum())
+    nodes, chosen, caption = busiest(nodes, edges[edges["selected"]])
     place = positions(nodes, chosen, seed)
     for edge in chosen.iloc[::-1].itertuples():
         ax.add_patch(
@@ -55,11 +56,21 @@ def draw_network(
     ax.scatter(across, up, s=90, c="#333333", zorder=3)
     add_labels(ax, place, 9)
     add_key(ax, directed, loc="upper center", bbox_to_anchor=(0.5, 0))
-    count = f"{len(chosen) or 'No'} edge{'' if len(chosen) == 1 else 's'}"
-    ax.set(title=f"{count} selected at a false discovery rate of {fdr:g}")
+    count = f"{total or 'No'} edge{'' if total == 1 else 's'}"
+    ax.set(title=f"{count} selected at a false discovery rate of {fdr:g}\n{caption}".strip())
     ax.margins(0.08)
     ax.set_axis_off()
     return ax
+
+
+def busiest(nodes: Sequence[str], edges: pd.DataFrame) -> tuple[Sequence[str], pd.DataFrame, str]:
+    """As many nodes as a picture can hold, the edges among them, and a line that says so."""
+    if len(nodes) <= _MOST_NODES:
+        return nodes, edges, ""
+    degrees = pd.concat([edges["source"], edges["target"]]).value_counts()
+    shown = list(degrees.index[:_MOST_NODES]) or nodes[:_MOST_NODES]
+    among = edges[edges["source"].isin(shown) & edges["target"].isin(shown)]
+    return shown, among, f"The {len(shown)} of {len(nodes):,} nodes with most edges"
 
 
 def shorten(name: str) -> str:

@@ -14,12 +14,14 @@ import xarray as xr
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.fitted import Fitted
+from pgnet.gp.inputs import Target
 from pgnet.gp.sampling.plan import Plan
 from pgnet.gp.settings import Settings
 from pgnet.htergm.entries import Entries
 from pgnet.htergm.panel import Panel
 from pgnet.results.estimate import Estimate
 from pgnet.results.posterior import Posterior
+from pgnet.results.regulation import Regulation
 from pgnet.results.relaxation import Relaxation
 from pgnet.results.rewiring import Rewiring
 from pgnet.results.rewiring_posterior import RewiringPosterior
@@ -27,7 +29,7 @@ from pgnet.results.search import Search
 
 FORMAT = 1
 # The only types that a file can name. Their fields are the format: a change needs a migration.
-_FIXED_NETWORK = (Estimate, Search, Posterior, Fitted, Settings, Data, Plan)
+_FIXED_NETWORK = (Estimate, Search, Posterior, Regulation, Fitted, Settings, Data, Plan, Target)
 _REWIRING = (Relaxation, RewiringPosterior, Panel, Entries)
 _RECORDS = {kind.__name__: kind for kind in (*_FIXED_NETWORK, *_REWIRING)}
 

@@ -83,7 +83,7 @@ def test_bad_calls(table, chain):
     with pytest.raises(InputError, match="'map' or 'ml'"):
         GPNetwork(table).fit("bayes")
     with pytest.raises(InputError, match="inputs"):
-        GPNetwork(pgnet.read(table, inputs="d"))
+        GPNetwork(pgnet.read(table, inputs="d")).fit()
     with pytest.raises(InputError, match="Too few rows: a fit needs 5"):
         GPNetwork(table[:4]).fit()
     with pytest.raises(InputError, match="two different times"):

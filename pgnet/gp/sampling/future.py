@@ -35,6 +35,8 @@ def compare(
     """
     if not results or not all(isinstance(result, Posterior) for result in results.values()):
         raise InputError("`compare` takes a dict of names and results of `sample()`.")
+    if any(result.method == "paths" for result in results.values()):
+        raise InputError("`compare` needs directed networks from `sample(method='exact')`.")
     if not 0 < future <= 0.8:
         raise InputError(f"`future` must be above 0 and at most 0.8, not {future}.")
     (first, data), *others = ((n, r._fitted.likelihood.data) for n, r in results.items())

@@ -9,6 +9,7 @@ from pgnet.errors import InputError
 from pgnet.gp.fit import refuse_too_many_edges
 from pgnet.gp.kalman.layout import RUN, SERIES
 from pgnet.gp.likelihood import Likelihood
+from pgnet.gp.screen import is_normalised
 from pgnet.gp.settings import Settings
 from pgnet.jit import Floats
 
@@ -30,10 +31,32 @@ class Plan(NamedTuple):
     belief: Floats | None  # (pairs,) None on a given graph
 
 
+def takes_paths(method: str, settings: Settings, has_edges: bool) -> bool:
+    """Whether the path sampler runs. It refuses what that must take but cannot."""
+    able = all(form is None for form in settings.forms.values()) and settings.order <= 2
+    able = able and not settings.normalised
+    if method == "paths" or settings.data.input_names:
+        if not able or method not in ("auto", "paths"):
+            raise InputError(
+                "Inputs need method='paths', which takes orders 1 and 2 and estimates `rate`, "
+                "`decay`, `mean`, `scale` and `noise`: leave these unset."
+            )
+        return True
+    # A fixed sum ties few nodes closely, and only the other samplers allow for one.
+    tied = (
+        settings.normalised is None
+        and len(settings.data.nodes) <= _SMALL_NODES
+        and is_normalised(settings.data)
+    )
+    return method == "auto" and settings.directed and able and not has_edges and not tied
+
+
 def check(plan: Plan, settings: Settings) -> None:
     """Refuse, before any long work, what cannot be sampled."""
     if plan.method not in ("auto", "exact", "laplace"):
-        raise InputError(f"The method must be 'auto', 'exact' or 'laplace', not {plan.method!r}.")
+        raise InputError(
+            f"The method must be 'auto', 'exact', 'laplace' or 'paths', not {plan.method!r}."
+        )
     refuse_too_many_edges(settings)
     if plan.belief is None:
         if plan.method == "laplace":

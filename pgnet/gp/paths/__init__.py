@@ -1,0 +1,1 @@
+"""Directed networks and inputs, by sampling the hidden paths on a grid of times."""

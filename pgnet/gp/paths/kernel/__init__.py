@@ -1,0 +1,1 @@
+"""The compiled sampler, on plain arrays in standard units."""

@@ -1,0 +1,131 @@
+"""The choice of one node's parents, in a regression whose weights are integrated out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgnet.jit import Flags, Floats, Ints, hot, kernel
+
+
+class Regression(NamedTuple):
+    """The log density of the weights w is right . w - w' (Gram + diag(ridge)) w / 2."""
+
+    columns: Floats  # (2, rows, C) the Gram matrix is that of the first less that of the second
+    right: Floats  # (C,)
+    precision: Floats  # (C,) of the prior
+    ridge: Floats  # (C,) that, and any more
+    gram: Floats  # (C, C) with the rows that `known` marks
+    known: Flags
+
+
+@kernel
+def learn_rows(regression: Regression, chosen: Ints) -> None:
+    """Fill in the Gram matrix's rows for those columns."""
+    new, columns = chosen[~regression.known[chosen]], regression.columns
+    if len(new):
+        picked = np.empty((2, columns.shape[1], len(new)))
+        for g in range(columns.shape[1]):
+            for a in range(len(new)):
+                picked[0, g, a], picked[1, g, a] = columns[0, g, new[a]], -columns[1, g, new[a]]
+        rows = np.dot(picked.reshape(-1, len(new)).T, columns.reshape(-1, columns.shape[2]))
+        for a, j in enumerate(new):
+            regression.known[j] = True
+            for k in range(rows.shape[1]):
+                regression.gram[j, k] = rows[a, k]
+
+
+@kernel
+def project(regression: Regression, chosen: Ints) -> tuple[Floats, float]:
+    """root^-1 [Gram rows, right] for the chosen columns, and their log Bayes factor against none.
+
+    The chosen columns of the result hold the Cholesky factor, transposed.
+    """
+    learn_rows(regression, chosen)
+    size, total = len(regression.right), 0.0
+    out = np.empty((len(chosen), size + 1))
+    for a, j in enumerate(chosen):
+        row = out[a]
+        for k in range(size):
+            row[k] = regression.gram[j, k]
+        row[j], row[size] = max(row[j], 0.0) + regression.ridge[j], regression.right[j]
+        for b in range(a):
+            factor, other = out[b, j], out[b]
+            for k in range(size + 1):
+                row[k] -= factor * other[k]
+        inverse = 1 / np.sqrt(row[j])
+        for k in range(size + 1):
+            row[k] *= inverse
+        total += row[size] ** 2 / 2 + np.log(inverse * np.sqrt(regression.precision[j]))
+    return out, total
+
+
+@kernel
+def _gains(regression: Regression, own: Floats, odds: Floats, chosen: Ints) -> Floats:
+    """The log odds of adding each candidate to the chosen columns."""
+    projected = project(regression, chosen)[0]
+    left, right = own.copy(), regression.right.copy()
+    for row in projected:
+        for j in range(len(odds)):
+            left[j] -= row[j] ** 2
+            right[j] -= row[j] * row[-1]
+    gains = odds.copy()
+    for j in range(len(odds)):
+        precision = max(left[j], 0.0) + regression.ridge[j]
+        gains[j] += (right[j] ** 2 / precision + np.log(regression.precision[j] / precision)) / 2
+    for j in chosen:
+        if j < len(odds):
+            gains[j] = -np.inf
+    return gains
+
+
+@hot
+def _pick(gains: Floats, rng: np.random.Generator) -> int:
+    best, top = 0, -np.inf
+    for j in range(len(gains)):
+        if gains[j] > top - 15:
+            score = gains[j] - np.log(rng.standard_exponential())
+            if score > top:
+                best, top = j, score
+    return best
+
+
+@kernel
+def choose(
+    regression: Regression, odds: Floats, active: Flags, rng: np.random.Generator, chances: Floats
+) -> None:
+    """Update `active` (C,), whose first columns have the prior log `odds`, and the rest stay on.
+
+    One parent is drawn anew among all candidates, so that look-alikes take turns. Then each is
+    switched by Gibbs sampling, and its conditional probability is put into `chances`.
+    """
+    own, columns = np.zeros(len(active)), regression.columns
+    for g in range(columns.shape[1]):
+        for j in range(len(own)):
+            own[j] += columns[0, g, j] ** 2 - columns[1, g, j] ** 2
+    free = np.flatnonzero(active[: len(odds)] & np.isfinite(odds))
+    if len(free):
+        active[free[int(rng.random() * len(free))]] = False
+        active[_pick(_gains(regression, own, odds, np.flatnonzero(active)), rng)] = True
+
+    gains = _gains(regression, own, odds, np.flatnonzero(active))
+    for j in range(len(odds)):
+        current, was = gains, active[j]
+        if was:
+            active[j] = False
+            current = _gains(regression, own, odds, np.flatnonzero(active))
+        chances[j] = 1 / (1 + np.exp(-current[j]))
+        active[j] = rng.random() < chances[j]
+        if active[j] != was:
+            gains = current if was else _gains(regression, own, odds, np.flatnonzero(active))
+
+
+@kernel
+def draw_weights(regression: Regression, chosen: Ints, rng: np.random.Generator) -> Floats:
+    """(C,) from their posterior, and zero outside the chosen columns."""
+    projected, weights = project(regression, chosen)[0], np.zeros(len(regression.right))
+    for a in range(len(chosen) - 1, -1, -1):
+        rest = projected[a, -1] + rng.standard_normal()
+        for j in chosen[a + 1 :]:
+            rest -= projected[a, j] * weights[j]
+        weights[chosen[a]] = rest / projected[a, chosen[a]]
+    return weights

@@ -1,0 +1,154 @@
+"""A sweep over all nodes, the hidden shocks, and the parameters that nodes share."""
+
+import math
+
+import numpy as np
+
+from pgnet.gp.paths.kernel import state as k
+from pgnet.gp.paths.kernel.node import add_row, draw_along, factorise, whiten
+from pgnet.gp.paths.kernel.state import Grid, State
+from pgnet.gp.paths.kernel.update import set_column, update_node
+from pgnet.jit import Floats, Ints, entry, hot, kernel
+
+_TAILS = 3.0  # degrees of freedom of a shock's effects, so that it may hit few nodes
+_SHOCK_PRIOR = (-3.5, 2.0)  # the log of the variance of a shock's effects is normal
+_SHARED_STEPS = 3
+
+
+@entry
+def sweep(grid: Grid, state: State, rng: np.random.Generator, chances: Floats, edges: bool) -> None:
+    """Update everything once. `chances` gets each edge's and input's conditional probability.
+
+    Without `edges`, only those that are certain are allowed.
+    """
+    size, sources = len(state.paths), len(grid.sources)
+    room, odds = (
+        np.empty((2, len(grid.step) + 2, state.design.shape[1])),
+        np.empty(chances.shape[1]),
+    )
+    counts = np.zeros((2, len(odds)), np.int64)  # of the pairs whose prior is learned: on, and all
+    for i in range(size):
+        _count(grid, state, i, counts, 1)
+    forward = rng.random() < 0.5
+    for turn in range(size):
+        i = turn if forward else size - 1 - turn
+        _count(grid, state, i, counts, -1)
+        shape = _degree_law(state.shared, sources)
+        for j, belief in enumerate(grid.belief[i]):
+            on, off = shape if j < sources else (1.0, 3.0)
+            if np.isnan(belief):
+                belief = (on + counts[0, j]) / (on + off + counts[1, j])
+            odds[j] = (
+                np.log(belief / (1 - belief)) if edges or j >= sources or belief == 1 else -np.inf
+            )
+        update_node(grid, state, i, odds, rng, room, chances[i])
+        _count(grid, state, i, counts, 1)
+    for shock in range(grid.shocks):
+        _update_shock(grid, state, shock, rng)
+    _update_shared(grid, state, counts, rng)
+
+
+@hot
+def _count(grid: Grid, state: State, i: int, counts: Ints, sign: int) -> None:
+    for j in range(counts.shape[1]):
+        if np.isnan(grid.belief[i, j]):
+            counts[0, j] += sign * state.active[i, j]
+            counts[1, j] += sign
+
+
+@hot
+def _degree_law(shared: Floats, sources: int) -> tuple[float, float]:
+    """The beta law of a source's share of targets. A target has exp(DEGREE) parents or so."""
+    evenness = np.exp(shared[k.EVENNESS])
+    return evenness, evenness * (sources + 1) * np.exp(-shared[k.DEGREE])
+
+
+@kernel
+def _update_shock(grid: Grid, state: State, shock: int, rng: np.random.Generator) -> None:
+    """A hidden shock's course, which has the nodes' usual rate, and the prior of its effects."""
+    size, column = len(grid.step), len(grid.sources) + grid.inputs + shock
+    prior, energy = np.empty((2, size)), np.zeros((size, 4))
+    rate = np.exp(state.centres[k.RATE]) if grid.smooth else np.inf
+    whiten(grid.step, np.full(size, np.nan), rate, 1 + np.exp(state.centres[k.DECAY]) / rate, prior)
+    for g in range(size):
+        add_row(energy, g, prior[0, g] or 1.0, -prior[1, g], 0.0, 0.0)
+    for i in range(len(state.paths)):
+        weight, before = state.weights[i, column], 0.0
+        for g in range(1, size):
+            rest = state.errors[i, g] + weight * state.design[g, column]
+            now, last = state.whitening[i, 0, g], state.whitening[i, 1, g]
+            add_row(energy, g, weight * now, -weight * last, 0.0, now * rest - last * before)
+            before = rest
+    root, course = np.zeros((size + 2, 3)), np.empty(size)
+    factorise(energy, root, course)
+    draw_along(root, course, rng, course)
+    set_column(state, column, course)
+
+    effects, scale = state.weights[:, column], state.loading[-1, shock]
+    for _ in range(_SHARED_STEPS):
+        trial = scale * np.exp(rng.standard_normal() * 3 / np.sqrt(len(effects) + 3))
+        gain = _effects_density(effects, trial) - _effects_density(effects, scale)
+        scale = trial if -rng.standard_exponential() < gain else scale
+    state.loading[-1, shock] = scale
+    for i, effect in enumerate(effects):
+        state.loading[i, shock] = (_TAILS * scale + effect**2) / (
+            2 * rng.standard_gamma((_TAILS + 1) / 2)
+        )
+
+
+@hot
+def _effects_density(effects: Floats, scale: float) -> float:
+    total = -(((np.log(scale) - _SHOCK_PRIOR[0]) / _SHOCK_PRIOR[1]) ** 2) / 2
+    for effect in effects:
+        total -= np.log(scale) / 2 + (_TAILS + 1) / 2 * np.log(1 + effect**2 / (_TAILS * scale))
+    return total
+
+
+@hot
+def _shared_density(grid: Grid, state: State, counts: Ints) -> float:
+    shared, sources, total = state.shared, len(grid.sources), 0.0
+    for at in range(len(shared)):
+        total -= ((shared[at] - k.SHARED_PRIORS[at][0]) / k.SHARED_PRIORS[at][1]) ** 2 / 2
+    on, off = _degree_law(shared, sources)
+    for j in range(sources):
+        total += math.lgamma(on + counts[0, j]) + math.lgamma(off + counts[1, j] - counts[0, j])
+        total += (
+            math.lgamma(on + off)
+            - math.lgamma(on + off + counts[1, j])
+            - math.lgamma(on)
+            - math.lgamma(off)
+        )
+    for i in range(len(state.paths)):
+        for j in range(counts.shape[1]):
+            if state.active[i, j]:
+                size = shared[k.EDGE_SIZE if j < sources else k.INPUT_SIZE]
+                total -= (
+                    size + (state.weights[i, j] * np.exp(-size - state.own[i, k.DECAY])) ** 2 / 2
+                )
+    return total
+
+
+@hot
+def _update_shared(grid: Grid, state: State, counts: Ints, rng: np.random.Generator) -> None:
+    size, shared = len(state.paths), state.shared
+    for at in range(len(state.centres)):
+        mean, deviation, own = k.PRIORS[at]
+        precision = deviation**-2 + size / own**2
+        mean = (mean / deviation**2 + state.own[:, at].sum() / own**2) / precision
+        state.centres[at] = mean + rng.standard_normal() / np.sqrt(precision)
+    for i in range(size):
+        weight, precision, total = np.exp(-2 * state.own[i, k.START]), k.LEVEL_SD**-2, 0.0
+        for g in range(len(grid.step)):
+            if not grid.step[g]:
+                precision, total = precision + weight, total + weight * state.paths[i, g]
+        state.start[i] = total / precision + rng.standard_normal() / np.sqrt(precision)
+    before = _shared_density(grid, state, counts)
+    for turn in range(_SHARED_STEPS * len(shared)):
+        at = turn % len(shared)
+        old = shared[at]
+        shared[at] += rng.standard_normal() * k.SHARED_PRIORS[at][1] * 4 / np.sqrt(size + 5)
+        after = _shared_density(grid, state, counts)
+        if -rng.standard_exponential() < after - before:
+            before = after
+        else:
+            shared[at] = old

@@ -1,0 +1,99 @@
+"""A sample of a directed network from start to finish."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from pgnet.errors import InputError
+from pgnet.gp.paths import grid as grids
+from pgnet.gp.paths.chain import Chain, Draw, advance, begin
+from pgnet.gp.paths.kernel import state as k
+from pgnet.gp.paths.kernel.state import Grid
+from pgnet.gp.paths.prepare import prepare
+from pgnet.gp.paths.report import Found, report
+from pgnet.gp.sampling.plan import Plan
+from pgnet.gp.settings import Settings
+from pgnet.jit import Floats
+from pgnet.parallel import Farm
+from pgnet.results.regulation import Regulation
+
+_BATCH, _LEAST_BATCHES, _GROUPS = (
+    50,
+    12,
+    5,
+)  # sweeps; in a chain; of batches, for Monte Carlo errors
+_AIM, _MEAN_ERROR = 0.025, 0.05
+# Work is in microseconds of one core, roughly.
+_RUN_WORK, _MOST_SWEEP_WORK, _MOST_BATCHES = 300e6, 3e6, 200
+_MOST_CELLS = 15_000_000  # of the weights in all draws that are kept
+_DECAY_IN_A_STEP, _FINEST = 0.55, 6
+
+
+def sweep_work(grid: Grid) -> float:
+    """Of one sweep."""
+    return grid.counts.size * (0.4 + 0.003 * grid.belief.shape[1]) + 150
+
+
+def sample(
+    settings: Settings, plan: Plan, belief: Floats, directed: bool, farm: Farm
+) -> Regulation:
+    """Sample a model on ordered pairs, with each pair's `belief`, or NaN for the learned one."""
+    work = sweep_work(grids.build(settings.data, settings, belief, 2)[0])
+    if work > _MOST_SWEEP_WORK:
+        raise InputError(
+            f"{len(settings.data.nodes):,} nodes and {len(settings.data.times):,} rows are too "
+            "many for a directed network: name the `regulators`, or choose fewer nodes."
+        )
+    settings, data = prepare(settings)
+    pilot, *rngs = np.random.default_rng(plan.seed).spawn(plan.chains + 1)
+    farm.progress.stage("Choosing the grid (the first run compiles)", None)
+    grid, inputs = grids.build(data, settings, belief, 2)
+    decay = np.exp(
+        advance(begin(pilot, grid, inputs), grid, _BATCH // 2, _BATCH)[0].state.centres[k.DECAY]
+    )
+    fineness = int(np.clip(np.ceil(decay / _DECAY_IN_A_STEP), 2, _FINEST))
+    grid, inputs = grids.build(data, settings, belief, fineness)
+
+    chains: list[Any] = list(farm.map("Warming up", begin, rngs, grid, inputs))
+    keep = int(np.clip(_MOST_CELLS // (plan.chains * chains[0].state.weights.size), 10, plan.draws))
+    least = max(_LEAST_BATCHES, -(-5 * keep // (4 * _BATCH)))
+    most = max(
+        least, min(int(_RUN_WORK / (sweep_work(grid) * _BATCH * plan.chains)), _MOST_BATCHES)
+    )
+    every = max(4 * least * _BATCH // (5 * keep), 1)
+    batches, draws, undone = list[Floats](), list[Iterable[list[Draw]]](), list[int]()
+    while True:
+        stage = f"Sampling, round {len(batches) + 1} of {least} to {most}"
+        ends, chances, drawn, failed = zip(
+            *farm.map(stage, advance, chains, grid, _BATCH, every), strict=True
+        )
+        chains = list[Chain](ends)
+        batches.append(np.array(chances))
+        draws.append(drawn)
+        undone.append(sum(failed))
+        first = len(batches) // 5  # the rest is warm-up
+        if len(batches) >= least:
+            probability, error = _estimate(batches[first:])
+            if error.max(initial=0.0) <= _AIM or len(batches) >= most:
+                break
+
+    kept = []
+    for own in zip(*draws[first:], strict=True):
+        joined = [draw for batch in own for draw in batch]
+        kept.append([joined[at] for at in np.linspace(0, len(joined) - 1, keep).astype(int)])
+    likely, problem = probability >= 0.5, None
+    if np.mean(undone[first:]) > 0.9 * _BATCH * plan.chains:
+        problem = "nearly every move made the network unstable"
+    elif likely.any() and (mean := error[likely].mean()) > _MEAN_ERROR:
+        problem = f"the chains have not mixed, and likely edges are uncertain by {mean:.2f}"
+    return report(settings, data, grid, Found(kept, probability, error, problem), plan, directed)
+
+
+def _estimate(batches: list[Floats]) -> tuple[Floats, Floats]:
+    """The probabilities and their Monte Carlo errors, from batches (chains, P, candidates)."""
+    stacked = np.array(batches)
+    groups = np.concatenate([part.mean(axis=0) for part in np.array_split(stacked, _GROUPS)])
+    return stacked.mean(axis=(0, 1), dtype=float), groups.std(axis=0, ddof=1, dtype=float) / len(
+        groups
+    ) ** 0.5

@@ -1,0 +1,59 @@
+"""The posterior of the arrows between two nodes in continuous time, by importance sampling.
+
+Parameters are drawn from the priors in docs/directed.md. A Kalman filter on exact transitions sums
+out the paths, the levels and the mean start. The readings are standardised, with gaps of 1.
+"""
+
+import numpy as np
+from scipy import linalg, special
+
+
+def probabilities(values, order, count, fastest, seed=0):
+    """Of 0 -> 1 and of 1 -> 0, for one series (N, 2), and the effective number of draws."""
+    rng = np.random.default_rng(seed)
+    priors = np.array(
+        [(-0.7, 1, 0.5), (0.7, 1.5, 0.5), (-0.4, 0.7, 0.5), (-1.2, 1, 0.4), (0, 1, 0.3)]
+    )
+    centres = rng.normal(priors[:, 0], priors[:, 1], (count, 1, 5))
+    decay, rate, drive, noise, start = np.exp(
+        rng.normal(centres, priors[:, 2], (count, 2, 5))
+    ).transpose(2, 0, 1)
+    on = rng.random((count, 2)) < 1 / (1 + 3 / rng.lognormal(0, 0.7, (count, 1)))  # by target
+    weight = on * decay * rng.normal(0, rng.lognormal(-0.5, 0.3, (count, 1)), (count, 2))
+    allowed = (decay.max(axis=1) < fastest) & (weight.prod(axis=1) < decay.prod(axis=1))
+    decay, rate, drive, noise, start, on, weight = (
+        x[allowed] for x in (decay, rate, drive, noise, start, on, weight)
+    )
+
+    count, size, x = len(on), 2 * order, np.arange(2)
+    drift, driving = np.zeros((2, count, size, size))
+    drift[:, x, x], drift[:, x, 1 - x] = -decay, weight
+    density = 2 * decay * drive**2
+    if order == 2:
+        drift[:, x, x + 2], drift[:, x + 2, x + 2] = 1, -rate
+        density = density * (1 + decay / rate) * rate**2
+    driving[:, x + size - 2, x + size - 2] = density
+    unit = np.eye(size)
+    lyapunov = np.einsum("nab,cd->nacbd", drift, unit) + np.einsum("ab,ncd->nacbd", unit, drift)
+    flat = np.linalg.solve(lyapunov.reshape(count, size**2, -1), -driving.reshape(count, -1, 1))
+    stationary = flat.reshape(drift.shape)
+
+    whole, added, covariance = np.zeros((3, count, size + 2, size + 2))
+    whole[:, :size, :size], whole[:, x, size + x] = drift, 1
+    step = linalg.expm(whole)
+    added[:, :size, :size] = (
+        stationary - step[:, :size, :size] @ stationary @ step[:, :size, :size].mT
+    )
+    covariance[:, 2:size, 2:size] = stationary[:, 2:, 2:]
+    covariance[:, x, x], covariance[:, size + x, size + x] = 9 + start**2, 9 * decay**2
+    mean, loglik = np.zeros((count, size + 2)), 0.0
+    for row in (values - values.mean(axis=0)) / values.std(axis=0):
+        for node, reading in enumerate(row):
+            error, link = reading - mean[:, node], covariance[:, node].copy()
+            variance = link[:, node] + noise[:, node] ** 2
+            loglik = loglik - (error**2 / variance + np.log(variance)) / 2
+            mean = mean + link * (error / variance)[:, None]
+            covariance -= link[:, :, None] * (link / variance[:, None])[:, None]
+        mean, covariance = (step @ mean[..., None])[..., 0], step @ covariance @ step.mT + added
+    shares = special.softmax(np.nan_to_num(loglik, nan=-np.inf))
+    return (shares @ on)[::-1], 1 / (shares**2).sum()
