@@ -7,7 +7,7 @@ PYTHON ?= $(shell for python in $(CANDIDATES); do \
 	&& echo $$python && break; done)
 NEW_VENV = $(or $(PYTHON),$(error Python 3.12 or later was not found: set PYTHON to one)) -m venv
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/installed
 	mkdir -p out
@@ -21,6 +21,9 @@ lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+docs: .venv/installed
+	.venv/bin/mkdocs build --quiet --strict --site-dir out/manual
 
 # DATA is the folder of public data sets; ONLY picks one section. See docs/benchmarks.md.
 bench: .venv/installed .venv-peers/installed

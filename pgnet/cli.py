@@ -1,9 +1,12 @@
 """The command line. It parses, calls and prints; the heavy imports wait until a command runs."""
 
 import contextlib
+import hashlib
+import shlex
 import shutil
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
@@ -26,7 +29,7 @@ _SHOWN = 10
 _CHECKPOINT = ".unfinished-nodes"
 _BAD_INPUT, _NOT_CONVERGED = 1, 3
 
-File = Annotated[Path, Argument(help="A table with one column for each node.")]
+File = Annotated[Path, Argument(help="A table: CSV, TSV, Excel or Parquet.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Time = Annotated[str, Option(metavar="COL", help="The column of times or dates.")]
 Series = Annotated[
@@ -42,7 +45,9 @@ Prior = Annotated[
 ]
 Required = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must be edges.")]
 Forbidden = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must not be edges.")]
-Layout = Annotated[Literal["wide", "rows"], Option(help="Rows, if each node has a row.")]
+Layout = Annotated[
+    Literal["wide", "long", "rows"], Option(help="Rows: each node has one. Long: each reading.")
+]
 Draws = Annotated[int, Option(metavar="N", help="The least for each of four chains.")]
 Penalty = Annotated[float | None, Option(metavar="X", help="For relax. By default, chosen.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
@@ -60,6 +65,7 @@ def main() -> None:
 
 @app.command()
 def fit(
+    context: typer.Context,
     file: File,
     out: Out,
     time: Time = "time",
@@ -91,10 +97,10 @@ def fit(
     workers: Workers = -1,
     cluster: Cluster = None,
 ) -> None:
-    """Give each edge its probability, and write edges.csv, nodes.csv and network.png."""
+    """Give each edge its probability, and write edges.csv, report.html and more."""
     from pgnet.gp.inputs import parse_targets
 
-    with _checked(out, fdr) as write:
+    with _checked(context, out, fdr) as write:
         data = _read(
             file, time, series, nodes, ignore, transform, layout=layout, inputs=_names(inputs)
         )
@@ -117,6 +123,7 @@ def fit(
 
 @app.command()
 def search(
+    context: typer.Context,
     file: File,
     out: Out,
     time: Time = "time",
@@ -145,7 +152,7 @@ def search(
     seed: Seed = 1,
 ) -> None:
     """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
-    with _checked(out, fdr) as write:
+    with _checked(context, out, fdr) as write:
         data = _read(file, time, series, nodes, ignore, transform, layout=layout)
         result = pgnet.GPNetwork(data, order, directed).search(
             strategy,
@@ -165,6 +172,7 @@ def search(
 
 @app.command()
 def rewire(
+    context: typer.Context,
     file: File,
     out: Out,
     time: Time = "time",
@@ -202,10 +210,10 @@ def rewire(
     fdr: Fdr = 0.1,
     seed: Seed = 1,
 ) -> None:
-    """Find a network for each epoch behind binary data, and write edges.csv and pictures."""
+    """Find a network for each epoch behind binary data, and write edges.csv and report.html."""
     from pgnet.data.codes import parse_codes
 
-    with _checked(out, fdr) as write:
+    with _checked(context, out, fdr) as write:
         meanings = None if codes is None else parse_codes(codes)
         data = _read(
             file, time, series, nodes, ignore, layout=layout, codes=meanings, in_order=in_order
@@ -245,7 +253,7 @@ def rewire(
 
 @contextlib.contextmanager
 def _checked(
-    out: Path, fdr: float
+    context: typer.Context, out: Path, fdr: float
 ) -> Iterator[Callable[["pgnet.Estimate | Rewiring", int], list[Path]]]:
     """Check the options before any long work, give a writer, and make bad input one sentence."""
     from pgnet.results import edges, files
@@ -254,11 +262,38 @@ def _checked(
         edges.check_fdr(fdr)
         files.check_folder(out)
         with warnings.catch_warnings(action="ignore", category=pgnet.FitWarning):  # notes say it
-            yield lambda result, seed: files.write(result, out, fdr, seed)
+            yield lambda result, seed: files.write(result, out, fdr, seed, _settings(context))
     except pgnet.InputError as error:
         _fail(str(error), _BAD_INPUT)
+    except BrokenExecutor:
+        _fail(
+            "A worker was lost, perhaps for want of memory. Run the same command again.", _BAD_INPUT
+        )
     except OSError as error:
         _fail(f"Cannot write to {out}: {error.strerror}.", _BAD_INPUT)
+
+
+def _settings(context: typer.Context) -> dict[str, str]:
+    """What a reader of the report needs to repeat the run. Folders are no business of theirs."""
+    words, file = (
+        ["pgnet", str(context.info_name), Path(context.params["file"]).name],
+        Path(context.params["file"]),
+    )
+    for name, given in context.params.items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if (
+                name not in ("file", "out", "cluster", "workers")
+                and value is not None
+                and value is not False
+            ):
+                shown = (
+                    Path(value).name
+                    if name in ("prior", "required", "forbidden", "start")
+                    else str(value)
+                )
+                words += [f"--{name.replace('_', '-')}", *([] if value is True else [shown])]
+    digest = hashlib.sha256(file.expanduser().read_bytes()).hexdigest()
+    return {"command": shlex.join([*words, "--out", "results"]), "SHA-256 of the table": digest}
 
 
 def _read(

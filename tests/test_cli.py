@@ -26,7 +26,13 @@ def test_fit_writes_edges_and_a_picture(run, table, tmp_path):
     assert done.exit_code == 0
     assert "Node 'flat' is constant" in done.stdout
     files = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    assert files.keys() == {"edges.csv", "nodes.csv", "network.png"}
+    assert files.keys() == {
+        "edges.csv",
+        "nodes.csv",
+        "network.png",
+        "network.graphml",
+        "report.html",
+    }
 
     edges = pd.read_csv(tmp_path / "out/edges.csv")
     assert list(edges.columns[:5]) == ["source", "target", "weight", "probability", "selected"]
@@ -154,7 +160,8 @@ def test_rewire(run, rewiring, tmp_path, method):
     assert done.exit_code == 0
     assert ("Gibbs" in done.stdout) == (method == "auto")
     files = {path.name for path in (tmp_path / "out").iterdir()}
-    assert files == {"edges.csv", "epochs.csv", "nodes.csv", "network.png", "lifetimes.png"}
+    tables, pictures = {"edges.csv", "epochs.csv", "nodes.csv"}, {"network.png", "lifetimes.png"}
+    assert files == tables | pictures | {"network.graphml", "report.html"}
     edges = pd.read_csv(tmp_path / "out/edges.csv")
     assert list(edges)[:6] == ["source", "target", "weight", "probability", "selected", "epoch"]
     assert edges["probability"].isna().all() == (method == "relax")

@@ -90,6 +90,17 @@ assert set(likeliest["source"] + likeliest["target"]) == {"RAFMEK", "MEKERK", "E
     NotebookClient(notebook).execute()
 
 
+def test_code_that_adds_a_penalty():
+    names = {}
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1],
+        names,
+    )
+    shrunk = abs(names["beta"].value).sum()
+    names["stated"].solve()
+    assert 0 < shrunk < abs(names["beta"].value).sum()
+
+
 def test_notebook():
     notebook = nbformat.read(ROOT / "notebooks/first_network.ipynb", as_version=4)
     check = """

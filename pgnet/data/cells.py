@@ -110,10 +110,10 @@ def require(column: pd.Series, absent: NDArray[np.bool_] | pd.Series, what: str)
         raise InputError(f"Column {column.name!r} gives no {what} in row {row}.")
 
 
-def labels(column: pd.Series) -> tuple[NDArray[np.int64], tuple[str, ...]]:
+def labels(column: pd.Series, what: str = "series") -> tuple[NDArray[np.int64], tuple[str, ...]]:
     """Each row's position among the distinct labels, and those labels, with s2 before s10."""
     cells = text(column)
-    require(column, cells == "", "series")
+    require(column, cells == "", what)
     names = sorted(
         cells.unique(), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(30), name), name)
     )

@@ -1,4 +1,4 @@
-"""Notice a column that tells series apart, before it is taken for a node."""
+"""Notice a column that tells series or rows apart, before it is taken for a node."""
 
 import re
 
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from pgnet.data.cells import text, try_numbers
 from pgnet.errors import InputError
 
+_LEAST_ROWS, _LEAST_COUNT = 8, 30  # to tell by its name, and by its counting up
+_COUNTER_NAME = re.compile(r"index|row|obs|no|nr|num(ber)?|#", re.IGNORECASE)
 _USUAL_NAME = re.compile(
     r"(id|series|subj(ect)?|participant|person|patient|rep(licate)?|experiment|trial|run|session"
     r"|animal|mouse|country|unit|sample)[ _.-]?(id|no|nr|num(ber)?)?|.*[ _.-]id",
@@ -31,6 +33,20 @@ def refuse_unnamed_series(columns: list[pd.Series], times: NDArray[np.float64], 
                 f"{start} {column.name!r} looks like an identifier: give it as `series` if it "
                 "names separate systems, or else list it under `ignore` or `nodes`."
             )
+
+
+def refuse_row_numbers(columns: pd.DataFrame, mark: str) -> None:
+    """Raise if a column numbers the rows, or is named as an identifier and differs in each."""
+    for name, column in columns.items():
+        named = _USUAL_NAME.fullmatch(str(name)) or _COUNTER_NAME.fullmatch(str(name))
+        if len(column) >= _LEAST_ROWS and (named or column.dtype.kind in "iu"):
+            values = try_numbers(column, mark)
+            distinct = (values % 1 == 0).all() and len(np.unique(values)) == len(values)
+            if distinct and (named or np.ptp(values) + 1 == len(values) >= _LEAST_COUNT):
+                raise InputError(
+                    f"Column {name!r} looks like an identifier of rows: list it under `ignore`, "
+                    "or under `nodes` if it is a measurement."
+                )
 
 
 def _pairs(keys: NDArray[np.int64]) -> int:

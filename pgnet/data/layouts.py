@@ -1,10 +1,14 @@
 """Turn a table of another layout into one with a column for each node."""
 
+import numpy as np
 import pandas as pd
 
 from pgnet.data import cells
 from pgnet.data.sheet import plain_name
 from pgnet.errors import InputError
+
+NAME_HEADERS = ("node", "variable", "name", "gene", "item", "region", "channel")
+_VALUES = ("value", "reading", "expression", "score", "vote", "y")
 
 
 def from_rows(frame: pd.DataFrame, time: str, ignore: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -32,3 +36,59 @@ def from_rows(frame: pd.DataFrame, time: str, ignore: list[str]) -> tuple[pd.Dat
     if plain_name(time) not in map(plain_name, unique):
         turned.insert(0, time, readings.columns)
     return turned, [name for name in ignore if plain_name(name) not in headers]
+
+
+def long_columns(
+    frame: pd.DataFrame, used: list[str], decimal: str, told: bool
+) -> tuple[str, str] | None:
+    """The columns of names and of readings, if we are `told` of such, or they are plain."""
+    taken = set(map(plain_name, used))
+    left = [name for name in frame.columns if plain_name(name) not in taken]
+    if len(left) != 2 or frame[left].shape[1] != 2 or left[0] == left[1]:
+        named = [name for name in left if plain_name(name) in NAME_HEADERS]
+        valued = not set(_VALUES).isdisjoint(map(plain_name, left))
+        if told or (
+            valued
+            and named
+            and np.isnan(cells.try_numbers(frame[named[:1]].iloc[:, 0], decimal)).all()
+        ):
+            raise InputError(
+                f"A long table has one column of names and one of readings, but {left} are left: "
+                "give the others as `series`, or under `ignore`."
+            )
+        return None
+    worded = [np.isnan(cells.try_numbers(frame[name], decimal)).all() for name in left]
+    called = [plain_name(name) in NAME_HEADERS for name in left]
+    read = [plain_name(name) in _VALUES for name in left]
+    for at in (0, 1):
+        repeats = 2 <= frame[left[at]].nunique() <= len(frame) / 2 and not worded[1 - at]
+        if repeats and (called[at] or worded[at]) and (called[at] or read[1 - at] or told):
+            return left[at], left[1 - at]
+    return (left[0], left[1]) if told else None
+
+
+def from_long(
+    frame: pd.DataFrame,
+    keys: list[str],
+    pair: tuple[str, str],
+    inputs: list[str],
+    ignore: list[str],
+) -> tuple[pd.DataFrame, list[str]]:
+    """From one row for each reading. As in `from_rows`, what is left of `ignore` is returned.
+
+    A node's second reading at one time starts a second row. Each row keeps its first one's number.
+    """
+    headers, carried = list(map(plain_name, frame.columns)), list(map(plain_name, inputs))
+    keys = [*keys, *(name for name in frame.columns if plain_name(name) in carried)]
+    cells.labels(frame[pair[0]], "node")  # it refuses empty names, and two spellings of one
+    column, names = pd.factorize(cells.text(frame[pair[0]]))
+    parts = [cells.text(frame[name]).to_numpy() for name in keys]
+    repeat = frame.groupby([*parts, column]).cumcount().to_numpy()
+    row = frame.groupby([*parts, repeat], sort=False).ngroup().to_numpy()
+    wide = np.full((row.max() + 1, len(names)), None)
+    wide[row, column] = frame[pair[1]].to_numpy(object)
+    first = frame.iloc[np.unique(row, return_index=True)[1]]
+    readings = pd.DataFrame(wide, first.index, names, dtype=object)
+    return pd.concat([first[keys], readings], axis="columns"), [
+        n for n in ignore if plain_name(n) not in headers
+    ]

@@ -13,8 +13,8 @@ import pandas as pd
 from pgnet.data import cells
 from pgnet.data.codes import recode
 from pgnet.data.container import Data
-from pgnet.data.identifiers import refuse_unnamed_series
-from pgnet.data.layouts import from_rows
+from pgnet.data.identifiers import refuse_row_numbers, refuse_unnamed_series
+from pgnet.data.layouts import NAME_HEADERS, from_long, from_rows, long_columns
 from pgnet.data.sheet import read_sheet, read_text_sheet, same_name
 from pgnet.errors import InputError
 
@@ -39,13 +39,14 @@ def read(
     Rows may come in any order, times may be uneven or repeat, and cells may be missing.
 
     Args:
-        source: A DataFrame, or the path of a delimited text file.
+        source: A DataFrame, or the path of a delimited text file, a workbook or a Parquet file.
         time: The column of times: numbers, dates or durations.
         series: The column that tells separate systems apart, such as people or experiments.
         nodes: The columns to use as nodes, in this order. By default, all that have no other role.
         inputs: Columns that hold what was done to the system.
         ignore: Columns to leave out.
-        layout: "wide", or "rows" for a table with one row for each node.
+        layout: "wide"; "long" for one row a reading, which is noticed where it is plain; or
+            "rows" for one row a node.
         codes: What each value of the nodes means, as in `{1: 1, 6: 0, 9: None}`.
         in_order: Whether `time` holds mere labels, which first appear in the order of time.
 
@@ -53,20 +54,22 @@ def read(
         InputError: If the table cannot be used. The message names the column and the row.
     """
     time, series = str(time), None if series is None else str(series)
-    if layout not in ("wide", "rows"):
-        raise InputError(f"The layout must be 'wide' or 'rows', not {layout!r}.")
-    if isinstance(source, pd.DataFrame):
-        frame, decimal = _from_frame(source, [time, series]), "."
-    elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        frame, decimal = (
-            read_sheet(path, time, series) if layout == "wide" else read_text_sheet(path, [])
-        )
-    else:
-        raise InputError(f"Data must be a path or a DataFrame, not {type(source).__name__}.")
+    if layout not in ("wide", "long", "rows"):
+        raise InputError(f"The layout must be 'wide', 'long' or 'rows', not {layout!r}.")
+    frame, decimal = _table(source, time, series, layout)
     if layout == "rows":
         frame, ignore = from_rows(frame, time, _listed(ignore))
     frame = _without_padding(frame, decimal)
+    keys = _find(frame, [time] if series is None else [time, series])
+    ignore, nodes, inputs = (
+        _listed(ignore),
+        None if nodes is None else _listed(nodes),
+        _listed(inputs),
+    )
+    if (
+        pair := long_columns(frame, [*keys, *inputs, *ignore], decimal, layout == "long")
+    ) is not None:
+        frame, ignore = from_long(frame, keys, pair, inputs, ignore)
 
     given = {"time": time, "series": series, "nodes": nodes, "inputs": inputs, "ignore": ignore}
     roles = {role: _find(frame, names) for role, names in given.items()}
@@ -89,6 +92,8 @@ def read(
         labels = pd.Series("all", frame.index)
     else:
         labels = _columns(frame, roles["series"]).iloc[:, 0]
+    if nodes is None:
+        refuse_row_numbers(frame[list(dict.fromkeys(names))], decimal)
     members, series_names = cells.labels(labels)
     order = np.lexsort((times.values, members))
     readings = _columns(frame, names)
@@ -111,6 +116,23 @@ def read(
 def as_data(source: Source) -> Data:
     """`Data` as it is; anything else read with the default settings."""
     return source if isinstance(source, Data) else read(source)
+
+
+def _table(source: object, time: str, series: str | None, layout: str) -> tuple[pd.DataFrame, str]:
+    """The cells under their header, and the decimal mark."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.suffix.lower() not in (".parquet", ".pq"):
+            if layout == "wide":
+                return read_sheet(path, time, [*NAME_HEADERS, *_listed(series)])
+            return read_text_sheet(path, [time] if layout == "long" else [])
+        try:
+            source = pd.read_parquet(path)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read {path} as Parquet: {error}") from error
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"Data must be a path or a DataFrame, not {type(source).__name__}.")
+    return _from_frame(source, [time, series]), "."
 
 
 def _from_frame(frame: pd.DataFrame, wanted: list[str | None]) -> pd.DataFrame:

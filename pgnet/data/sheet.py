@@ -1,17 +1,20 @@
-"""Find the table in a text file."""
+"""Find the table in a text file or a workbook."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
+from python_calamine import CalamineError
 
 from pgnet.errors import InputError
 
 _SEPARATORS = ",;\t| "
 _SAMPLE_LINES = 300
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -26,12 +29,13 @@ def same_name(one: str, other: str) -> bool:
     return plain_name(one) == plain_name(other)
 
 
-def read_sheet(path: Path, time: str, series: str | None) -> tuple[pd.DataFrame, str]:
+def read_sheet(path: Path, time: str, labels: Sequence[str]) -> tuple[pd.DataFrame, str]:
     """The table under the header that names `time`, and its decimal mark.
 
-    Rows are numbered as a spreadsheet shows them. `series` stays text, so that 02 is not 2.
+    Rows are numbered as a spreadsheet shows them. The `labels` stay text, so that 02 is not 2.
     """
-    return _read(path, [time], lambda name: bool(series and same_name(name, series)))
+    texts = set(map(plain_name, labels))
+    return _read(path, [time], lambda name: plain_name(name) in texts)
 
 
 def read_text_sheet(path: Path, clues: Sequence[str]) -> tuple[pd.DataFrame, str]:
@@ -43,15 +47,20 @@ def _read(
     path: Path, clues: Sequence[str], is_text: Callable[[str], bool]
 ) -> tuple[pd.DataFrame, str]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            separator, top, rows = _find_table(list(itertools.islice(file, _SAMPLE_LINES)), clues)
+        text = (
+            _workbook(path, clues)
+            if path.suffix.lower() in _WORKBOOKS
+            else path.read_bytes().decode("utf-8-sig")
+        )
+        lines = io.StringIO(text, newline="")
+        separator, top, rows = _find_table(list(itertools.islice(lines, _SAMPLE_LINES)), clues)
+        lines.seek(0)
         header = [name.strip() for name in rows[0]]
         header += [""] * (max(map(len, rows)) - len(header))
         decimal = _decimal_mark(rows[1:], separator)
         labels = [at for at, name in enumerate(header) if is_text(name)]
         frame = pd.read_csv(
-            path,
-            encoding="utf-8-sig",
+            lines,
             sep=separator,
             decimal=decimal,
             skiprows=top + 1,
@@ -67,11 +76,31 @@ def _read(
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'.") from error
-    except (csv.Error, pd.errors.ParserError) as error:
+    except (csv.Error, pd.errors.ParserError, CalamineError) as error:
         cause = str(error).split("error: ")[-1].strip()
         raise InputError(f"{path} is not a regular table: {cause}.") from error
     frame.index = pd.RangeIndex(top + 2, top + 2 + len(frame))
     return frame.set_axis(header, axis="columns"), decimal
+
+
+def _workbook(path: Path, clues: Sequence[str]) -> str:
+    """As text, the one sheet that has a clue, or else the one that is not empty."""
+    sheets = pd.read_excel(
+        path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
+    filled = {name: sheet for name, sheet in sheets.items() if sheet.size}
+    words = {
+        name: map(str, sheet.head(_SAMPLE_LINES).to_numpy().ravel())
+        for name, sheet in filled.items()
+    }
+    names = [n for n in filled if any(same_name(w, c) for w in words[n] for c in clues)] or list(
+        filled
+    )
+    if len(names) > 1:
+        raise InputError(
+            f"Sheets {names[0]!r} and {names[1]!r} could both be the table: save one alone."
+        )
+    return filled[names[0]].to_csv(header=False, index=False) if names else ""
 
 
 def _find_table(lines: list[str], clues: Sequence[str]) -> tuple[str, int, list[list[str]]]:

@@ -11,11 +11,12 @@ from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.fitted import Fitted
 from pgnet.gp.likelihood import for_all_series
+from pgnet.gp.sampling.plan import gradient_work
 from pgnet.gp.smoother import smooth
 from pgnet.gp.space import gaps_between_readings
 from pgnet.jit import Floats, Ints
 
-_DRAWS = 200
+_DRAWS, _FEW_DRAWS, _MOST_WORK = 200, 24, 200.0
 _LAGS = 5
 
 
@@ -47,6 +48,14 @@ def filled(fitted: Fitted) -> pd.DataFrame:
         0
     ]
     return _wide(data, np.where(data.seen, data.values, mean))
+
+
+def rough(fitted: Fitted) -> Floats | None:
+    """(2, N, P) means and deviations at the table's rows from few draws, if that is quick."""
+    data = fitted.settings.data
+    if gradient_work(fitted.likelihood, 0) > _MOST_WORK:
+        return None
+    return np.array(smooth(fitted, data.series, data.times, _FEW_DRAWS, False, 0))
 
 
 def residuals(fitted: Fitted) -> pd.DataFrame:

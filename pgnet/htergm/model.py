@@ -6,7 +6,7 @@ import secrets
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from pgnet.arguments import Form, check_counts, is_prior
+from pgnet.arguments import Form, check_counts, is_fixed, is_prior
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
 from pgnet.htergm.forms import check_form
@@ -14,12 +14,14 @@ from pgnet.htergm.gibbs import plan as plans
 from pgnet.htergm.panel import Panel
 from pgnet.htergm.relax import run
 from pgnet.htergm.relax.choice import Request
-from pgnet.htergm.relax.nodes import Constraints
+from pgnet.htergm.relax.nodes import Constraints, Regressions
+from pgnet.htergm.relax.solver.problem import Penalty
 from pgnet.parallel import open_farm
 from pgnet.results.relaxation import Relaxation
 from pgnet.results.rewiring import Rewiring
 
 if TYPE_CHECKING:
+    import cvxpy as cp
     import pymc as pm
 
     from pgnet.results.rewiring_posterior import RewiringPosterior
@@ -123,6 +125,22 @@ class HTERGM:
             return _warned(
                 run.relax(self._panel, strength, formulation, request, farm, solver, constraints)
             )
+
+    def problem(self, node: str, sparsity: float, fusion: float, norm: int = 1) -> "cp.Problem":
+        """One node's problem in cvxpy, to change: eq. 4 if `strength` is fixed, else eq. 3.
+
+        Its variable is (epoch, source), over the nodes that vary.
+        """
+        from pgnet.htergm.relax.convex import state  # it loads cvxpy
+
+        run.check("regression", Request(sparsity, fusion, None, norm, "bic"), "cvxpy", None)
+        if node not in self._panel.names:
+            raise InputError(f"{node!r} is not a node that varies.")
+        regressions, strength = Regressions.of(self._panel), self._forms["strength"]
+        if is_fixed(strength):
+            regressions = regressions._replace(strength=run.given_strengths(self._panel, strength))
+        at = list(self._panel.names).index(node)
+        return state(regressions.problem(at), Penalty(sparsity, fusion, norm))
 
     def sample(
         self,

@@ -11,7 +11,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pgnet.errors import InputError
-from pgnet.results.plot import APART, TOGETHER, add_key, add_labels, busiest, positions, shorten
+from pgnet.results.plot import (
+    APART,
+    TOGETHER,
+    add_key,
+    add_labels,
+    busiest,
+    positions,
+    shorten,
+    when,
+)
 
 _MOST_EPOCHS, _MOST_LABELS = 12, 30
 
@@ -60,7 +69,7 @@ def draw_epochs(
         if len(nodes) <= _MOST_LABELS or len(shown) == 1:
             add_labels(ax, place, 7)
         title = (
-            f"Epoch {epoch}, from {_when(epochs['start'][epoch])}\nedges: {counts.get(epoch, 0):,}"
+            f"Epoch {epoch}, from {when(epochs['start'][epoch])}\nedges: {counts.get(epoch, 0):,}"
         )
         ax.set_title(title, fontsize=9, parse_math=False)
         ax.margins(0.1)
@@ -96,9 +105,3 @@ def draw_lifetimes(edges: pd.DataFrame, epochs: int, most: int, ax: Axes | None)
         ax.figure.colorbar(image, ax=ax, label="weight", shrink=0.5)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return ax
-
-
-def _when(time: object) -> str:
-    if isinstance(time, pd.Timestamp):
-        return f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    return f"{time:.6g}" if isinstance(time, float) else shorten(str(time))

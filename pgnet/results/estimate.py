@@ -1,7 +1,6 @@
 """The result of a point estimate."""
 
 import importlib
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgnet.errors import InputError
+from pgnet.results.base import Result
 from pgnet.results.edges import rank_and_select
 
 if TYPE_CHECKING:
@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
     from pgnet.gp.fitted import Fitted
     from pgnet.gp.process import Process
+    from pgnet.jit import Floats
 
 _NAMES_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimate:
+class Estimate(Result):
     """What `GPNetwork.fit` returns.
 
     Attributes:
@@ -50,11 +51,6 @@ class Estimate:
     _pairs: pd.DataFrame  # indexed by source and target; may leave out pairs that have no edge
     set_aside: Mapping[str, str] = field(default_factory=dict)
     unmatched: tuple[str, ...] = ()
-
-    @property
-    def converged(self) -> bool:
-        """Whether the estimate is a peak, which no Newton step would raise by 1e-4."""
-        return self.problem is None
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -90,6 +86,10 @@ class Estimate:
         if self._fitted.settings.data.input_names:
             raise InputError("With inputs there are no trajectories or residuals: use `predict`.")
         return self._fitted
+
+    def _rough_paths(self) -> "Floats | None":
+        """(2, N, P) the paths' means and deviations at the table's rows, if they are cheap."""
+        return _trajectories().rough(self._fitted)
 
     def _every_pair(self) -> pd.DataFrame:
         names, count = np.array(self.nodes, dtype=object), len(self.nodes)
@@ -139,12 +139,6 @@ class Estimate:
     def residual_checks(self) -> pd.DataFrame:
         """For each node, tests of its residuals for memory and heavy tails, and whether `ok`."""
         return _trajectories().checks(self._unperturbed)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one netCDF file, with the data, that `pgnet.load` opens."""
-        from pgnet.results.saving import save  # it loads xarray
-
-        save(self, path)
 
     def plot(self, fdr: float = 0.1, ax: "Axes | None" = None, seed: int = 0) -> "Axes":
         """Draw the selected edges. `seed` sets the layout."""

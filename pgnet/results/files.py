@@ -1,15 +1,19 @@
 """Write a result's files, all of them whole or none."""
 
 import os
-import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import networkx as nx
 import pandas as pd
 from matplotlib.figure import Figure
 
 from pgnet.errors import InputError
+from pgnet.results.drafts import replacing
 from pgnet.results.estimate import Estimate
 from pgnet.results.plot import figure_size
+from pgnet.results.report import render
 from pgnet.results.rewiring import Rewiring
 
 
@@ -22,8 +26,10 @@ def check_folder(folder: Path) -> None:
         )
 
 
-def write(result: Estimate | Rewiring, folder: Path, fdr: float, seed: int) -> list[Path]:
-    """Write the result's tables and pictures into `folder`, and return their paths."""
+def write(
+    result: Estimate | Rewiring, folder: Path, fdr: float, seed: int, settings: Mapping[str, Any]
+) -> list[Path]:
+    """Write the result's files into `folder`, and return their paths."""
     figures = {"network.png": Figure(figure_size(len(result.nodes)), 130, layout="constrained")}
     if isinstance(result, Rewiring):
         figures["lifetimes.png"] = Figure((8, 9), 130, layout="constrained")
@@ -32,13 +38,14 @@ def write(result: Estimate | Rewiring, folder: Path, fdr: float, seed: int) -> l
     else:
         result.plot(fdr, figures["network.png"].subplots(), seed)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as name:
-        drafts = Path(name)
+    with replacing(folder) as drafts:
         for file, table in result.tables(fdr).items():
             _write_table(table, drafts / file)
         for file, figure in figures.items():
             figure.savefig(drafts / file)
-        return [draft.replace(folder / draft.name) for draft in sorted(drafts.iterdir())]
+        nx.write_graphml(result.to_networkx(fdr), drafts / "network.graphml", named_key_ids=True)
+        (drafts / "report.html").write_text(render(result, fdr, seed, settings), "utf-8")
+        return [folder / draft.name for draft in sorted(drafts.iterdir())]
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:

@@ -63,19 +63,28 @@ def draw_network(
     return ax
 
 
-def busiest(nodes: Sequence[str], edges: pd.DataFrame) -> tuple[Sequence[str], pd.DataFrame, str]:
+def busiest(
+    nodes: Sequence[str], edges: pd.DataFrame, most: int = _MOST_NODES
+) -> tuple[Sequence[str], pd.DataFrame, str]:
     """As many nodes as a picture can hold, the edges among them, and a line that says so."""
-    if len(nodes) <= _MOST_NODES:
+    if len(nodes) <= most:
         return nodes, edges, ""
     degrees = pd.concat([edges["source"], edges["target"]]).value_counts()
-    shown = list(degrees.index[:_MOST_NODES]) or nodes[:_MOST_NODES]
+    shown = list(degrees.index[:most]) or nodes[:most]
     among = edges[edges["source"].isin(shown) & edges["target"].isin(shown)]
-    return shown, among, f"The {len(shown)} of {len(nodes):,} nodes with most edges"
+    return shown, among, f"The {len(shown)} of {len(nodes):,} nodes with most edges."
 
 
 def shorten(name: str) -> str:
     """A name that fits in a picture."""
     return name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…"
+
+
+def when(time: object) -> str:
+    """A time as short text."""
+    if isinstance(time, pd.Timestamp):
+        return f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    return f"{time:.6g}" if isinstance(time, float) else shorten(str(time))
 
 
 def add_labels(ax: Axes, place: dict[str, Any], size: float) -> None:
@@ -108,6 +117,8 @@ def positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str,
         return nx.circular_layout(graph)
     lengths = 1 / (0.5 + edges["strength"].abs().clip(upper=0.7))
     graph.add_weighted_edges_from(zip(edges["source"], edges["target"], lengths, strict=True))
+    if len(nodes) > _MOST_NODES:  # the way below takes minutes then
+        return nx.spring_layout(graph, weight=None, seed=seed)
     reached = dict(nx.shortest_path_length(graph, weight="weight"))
     beyond = 1 + max(max(row.values()) for row in reached.values())
     distances = {one: {other: reached[one].get(other, beyond) for other in nodes} for one in nodes}

@@ -22,6 +22,7 @@ class Regulation(Posterior):
 
     _effects: Floats  # (chain, draw, P, inputs)
     _held: Floats  # (P,) where a knock-out holds each node
+    _paths: Floats  # (2, N, P) means and deviations; NaN in a series that was left out
     _inputs: pd.DataFrame
     _shocks: pd.DataFrame | None
 
@@ -78,6 +79,9 @@ class Regulation(Posterior):
             {"inputs.csv": self.inputs(fdr)} if len(self._inputs) else {}
         )
         return tables | ({} if self._shocks is None else {"shocks.csv": self.shock_edges(fdr)})
+
+    def _rough_paths(self) -> Floats:
+        return self._paths
 
     def summary(self) -> str:
         """Which sampler ran, in one sentence."""

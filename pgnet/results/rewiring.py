@@ -1,7 +1,6 @@
 """What both methods of the htERGM return: a network for each epoch."""
 
 import abc
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ import pandas as pd
 
 from pgnet.htergm.panel import Panel
 from pgnet.jit import Floats, Ints
+from pgnet.results.base import Result
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rewiring(abc.ABC):
+class Rewiring(Result):
     """A network that changes over epochs.
 
     Attributes:
@@ -28,11 +28,6 @@ class Rewiring(abc.ABC):
 
     _panel: Panel
     problem: str | None
-
-    @property
-    def converged(self) -> bool:
-        """Whether every check of the solver or the sampler passed."""
-        return self.problem is None
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -48,10 +43,6 @@ class Rewiring(abc.ABC):
     def set_aside(self) -> dict[str, str]:
         """The nodes that could not be fitted, each with the reason."""
         return self._panel.set_aside
-
-    @abc.abstractmethod
-    def edges(self, fdr: float = 0.1) -> pd.DataFrame:
-        """One row for each pair in each epoch where it may be an edge, strongest evidence first."""
 
     @abc.abstractmethod
     def summary(self) -> str:
@@ -86,12 +77,6 @@ class Rewiring(abc.ABC):
             "epochs.csv": self.changes().sort_index().reset_index(),
             "nodes.csv": self.node_table().reset_index(),
         }
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one netCDF file, with the data, that `pgnet.load` opens."""
-        from pgnet.results.saving import save  # it loads xarray
-
-        save(self, path)
 
     def plot(
         self,

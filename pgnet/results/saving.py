@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,8 @@ from pgnet.gp.sampling.plan import Plan
 from pgnet.gp.settings import Settings
 from pgnet.htergm.entries import Entries
 from pgnet.htergm.panel import Panel
+from pgnet.results.base import Result
+from pgnet.results.drafts import replacing
 from pgnet.results.estimate import Estimate
 from pgnet.results.posterior import Posterior
 from pgnet.results.regulation import Regulation
@@ -34,17 +35,15 @@ _REWIRING = (Relaxation, RewiringPosterior, Panel, Entries)
 _RECORDS = {kind.__name__: kind for kind in (*_FIXED_NETWORK, *_REWIRING)}
 
 
-def save(result: Estimate | Rewiring, path: str | os.PathLike[str]) -> None:
+def save(result: Result, path: str | os.PathLike[str]) -> None:
     """Write the file whole, or leave what was there."""
     path, arrays = Path(path).expanduser(), dict[str, Any]()
     text = json.dumps(_pack(result, "result", arrays, {})).encode()
     arrays["contents"] = ("byte", np.frombuffer(text, np.uint8))
     encoding = {name: {"zlib": True} for name, (_, array) in arrays.items() if array.size > 1}
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".unfinished-") as folder:
-        draft = Path(folder, path.name)
+    with replacing(path.parent) as drafts:
         dataset = xr.Dataset(arrays, attrs={"pgnet_format": FORMAT})
-        dataset.to_netcdf(draft, engine="h5netcdf", encoding=encoding)
-        draft.replace(path)
+        dataset.to_netcdf(drafts / path.name, engine="h5netcdf", encoding=encoding)
 
 
 def load(path: str | os.PathLike[str]) -> Estimate | Rewiring:

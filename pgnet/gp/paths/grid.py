@@ -77,7 +77,7 @@ def build(data: Data, settings: Settings, belief: Floats, fineness: int) -> tupl
         (gain * ~out).mean(axis=0),
     )
     return Grid._make(
-        (step, *arrays, sources, held.shape[1], shocks, *options, *loops)
+        (step, point, *arrays, sources, held.shape[1], shocks, *options, *loops)
     ), held / units.inputs
 
 

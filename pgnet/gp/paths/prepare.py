@@ -15,8 +15,8 @@ _SHARED = 0.15  # of the variance, from which a course that inputs do not explai
 _PACES = (2.0, 0.5, 0.125)  # of the responses that are tried, for a median gap
 
 
-def prepare(settings: Settings) -> tuple[Settings, Data]:
-    """The settings with every choice made, and the readings without their baseline."""
+def prepare(settings: Settings) -> tuple[Settings, Data, np.ndarray]:
+    """The settings with every choice made, the readings without their baseline, and that (N, P)."""
     data = settings.data
     shocks = settings.shocks is not False
     settings = replace(
@@ -41,7 +41,7 @@ def prepare(settings: Settings) -> tuple[Settings, Data]:
     if settings.shared_response:  # what is left of the last series only mirrors the others
         kept = data.series < data.series[-1]
         data = replace(data.keep_rows(kept), series_names=data.series_names[:-1])
-    return settings, data
+    return settings, data, baseline.at(data.series, data.times)
 
 
 def _rough_response(data: Data) -> np.ndarray:

@@ -30,6 +30,8 @@ class Found(NamedTuple):
     probability: Floats  # (P, sources + inputs)
     error: Floats
     problem: str | None
+    paths: Floats  # (some draws, N, P)
+    baseline: Floats  # (N, P) what was taken out of the readings
 
 
 def report(
@@ -83,6 +85,11 @@ def report(
 
     pushes = weights[..., sources : sources + grid.inputs]
     effects = pushes * units.spread[:, None] / (units.time * units.inputs)
+    paths = np.full((2, *settings.data.values.shape), np.nan)
+    paths[0, : len(data.times)] = (
+        found.baseline + units.centre + units.spread * found.paths.mean(axis=0)
+    )
+    paths[1, : len(data.times)] = units.spread * found.paths.std(axis=0)
     plain = not data.input_names and len(data.nodes) <= _MOST_SHOCKED
     return Regulation(
         "paths",
@@ -94,6 +101,7 @@ def report(
         _statistics={},
         _prior=None,
         _effects=effects,
+        _paths=paths,
         _held=held_levels(data, settings),
         _inputs=_input_table(data, effects, pushes / decay[..., None], found, sources),
         _shocks=_shock_table(data, draws.get("shocks")),

@@ -1,5 +1,6 @@
 """A sample of a directed network from start to finish."""
 
+from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -45,7 +46,7 @@ def sample(
             f"{len(settings.data.nodes):,} nodes and {len(settings.data.times):,} rows are too "
             "many for a directed network: name the `regulators`, or choose fewer nodes."
         )
-    settings, data = prepare(settings)
+    settings, data, baseline = prepare(settings)
     pilot, *rngs = np.random.default_rng(plan.seed).spawn(plan.chains + 1)
     farm.progress.stage("Choosing the grid (the first run compiles)", None)
     grid, inputs = grids.build(data, settings, belief, 2)
@@ -63,6 +64,7 @@ def sample(
     )
     every = max(4 * least * _BATCH // (5 * keep), 1)
     batches, draws, undone = list[Floats](), list[Iterable[list[Draw]]](), list[int]()
+    paths = deque[list[Floats]](maxlen=_LEAST_BATCHES // 2)
     while True:
         stage = f"Sampling, round {len(batches) + 1} of {least} to {most}"
         ends, chances, drawn, failed = zip(
@@ -71,6 +73,9 @@ def sample(
         chains = list[Chain](ends)
         batches.append(np.array(chances))
         draws.append(drawn)
+        paths.append(
+            [(c.state.paths + c.state.offset)[:, grid.points].T.astype("f4") for c in chains]
+        )
         undone.append(sum(failed))
         first = len(batches) // 5  # the rest is warm-up
         if len(batches) >= least:
@@ -87,7 +92,14 @@ def sample(
         problem = "nearly every move made the network unstable"
     elif likely.any() and (mean := error[likely].mean()) > _MEAN_ERROR:
         problem = f"the chains have not mixed, and likely edges are uncertain by {mean:.2f}"
-    return report(settings, data, grid, Found(kept, probability, error, problem), plan, directed)
+    return report(
+        settings,
+        data,
+        grid,
+        Found(kept, probability, error, problem, np.concatenate(list(paths)), baseline),
+        plan,
+        directed,
+    )
 
 
 def _estimate(batches: list[Floats]) -> tuple[Floats, Floats]:

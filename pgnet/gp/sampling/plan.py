@@ -80,18 +80,19 @@ def methods(plan: Plan, settings: Settings) -> list[str]:
     if (few and rows <= _SMALL_ROWS) or not len(plan.belief):
         return ["exact"]
     objective = settings.objective(prior=True)
-    work = _work(objective.likelihood, len(objective.space.chart.offset))
+    work = gradient_work(objective.likelihood, len(objective.space.chart.offset))
     cheap = work <= _SHORT_EXACT_WORK if rows <= _SHORT_ROWS else few and work <= _EXACT_WORK
     return ["exact", "laplace"] if cheap else ["laplace"]
 
 
 def most_iterations(plan: Plan, likelihood: Likelihood) -> int:
     """How far a chain that has not mixed is run on."""
-    work = _work(likelihood, 0) if plan.method == "exact" else 1.0
+    work = gradient_work(likelihood, 0) if plan.method == "exact" else 1.0
     return max(3 * plan.draws, int(np.clip(6000 / work, 1500, 10_000)))
 
 
-def _work(likelihood: Likelihood, offsets: int) -> float:
+def gradient_work(likelihood: Likelihood, offsets: int) -> float:
+    """Roughly the milliseconds of one gradient."""
     layout, data = likelihood.layout, likelihood.data
     size = (likelihood.order + offsets) * len(data.nodes) + 8
     runs = layout.steps[:, RUN]

@@ -14,6 +14,7 @@ from pgnet.htergm.relax import graph, nodes
 from pgnet.htergm.relax.choice import Request, choose
 from pgnet.htergm.relax.nodes import Constraints, Regressions
 from pgnet.htergm.relax.solver.problem import Penalty
+from pgnet.jit import Floats
 from pgnet.parallel import Farm
 from pgnet.results.relaxation import Relaxation
 
@@ -94,14 +95,18 @@ def relax(
     )
 
 
+def given_strengths(panel: Panel, form: Floats) -> Entries:
+    """Those among the nodes that are kept, from an array (1 or T, nodes, nodes)."""
+    kept = panel.kept
+    parts = (sparse(form[:, node, kept] * (kept != node)) for node in kept)
+    return Entries.join(parts, len(form), len(kept))
+
+
 def _strengths(panel: Panel, form: Form, request: Request, farm: Farm) -> Entries:
-    size = len(panel.kept)
     if is_prior(form):
         raise InputError("The relaxations take no prior for `strength`: give numbers, or None.")
     if is_fixed(form):
-        others = np.arange(size)
-        parts = (sparse(form[:, panel.kept[i], panel.kept] * (others != i)) for i in range(size))
-        return Entries.join(parts, len(form), size)
+        return given_strengths(panel, form)
     first = relax(panel, None, "regression", request._replace(cutoff=None), farm)
     return graph.strengths(
         Regressions.of(panel), bias_blocks(panel), first._graph(), form or "each"

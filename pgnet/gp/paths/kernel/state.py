@@ -28,6 +28,7 @@ class Grid(NamedTuple):
     """The data, with the series one after another."""
 
     step: Floats  # (G,) h, and 0 at the first point of a series
+    points: Ints  # (N,) each row's
     counts: Floats  # (P, G) the readings at each point
     sums: Floats  # (P, G)
     squares: Floats  # (P, G)

@@ -1,0 +1,82 @@
+"""Other formats and layouts give the result of the clean table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pgnet
+
+
+@pytest.fixture
+def clean():
+    times = pd.to_datetime(["2024-03-01 08:00", "2024-03-02 08:00", "2024-03-02 08:00"] * 2)
+    values = {"NA": [1.5, np.nan, 3, 4, 5, -6.25], "Größe": [2, 1, 0.5, np.nan, 7, 8]}
+    return pd.DataFrame(
+        {"who": ["02"] * 3 + ["2"] * 3, "time": times, "dose": [0, 1, 1] * 2, **values}
+    )
+
+
+def assert_same(source, clean, **options):
+    found, wanted = (
+        pgnet.read(source, series="who", inputs="dose", **options),
+        pgnet.read(clean, series="who", inputs="dose"),
+    )
+    assert (found.nodes, found.series_names) == (wanted.nodes, wanted.series_names)
+    for name in ("times", "values", "inputs"):
+        np.testing.assert_array_equal(getattr(found, name), getattr(wanted, name))
+
+
+def test_a_workbook(clean, tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.XLSX", engine="openpyxl") as book:
+        pd.DataFrame({"About": ["Measured in March"]}).to_excel(book, sheet_name="notes")
+        untidy = clean.rename(columns={"time": " Time"})
+        untidy.to_excel(book, sheet_name="data", startrow=3, startcol=1, index=False, na_rep="#N/A")
+        book.sheets["data"]["A1"] = "Results; second try"
+    assert_same(tmp_path / "book.XLSX", clean)
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        clean.to_excel(book, sheet_name="old")
+        clean.to_excel(book, sheet_name="new")
+    with pytest.raises(pgnet.InputError, match="'old' and 'new' could both"):
+        pgnet.read(tmp_path / "two.xlsx")
+
+
+def test_parquet(clean, tmp_path):
+    clean.set_index("time").to_parquet(tmp_path / "table.parquet")
+    assert_same(tmp_path / "table.parquet", clean)
+
+
+@pytest.mark.parametrize("name", ["table.xlsx", "table.parquet"])
+def test_a_file_that_is_not_what_its_name_says(tmp_path, name):
+    (tmp_path / name).write_text("time,a\n0,1\n")
+    with pytest.raises(pgnet.InputError, match=name):
+        pgnet.read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [(("node", "value"), {}), (("Gene", "level"), {}), (("k", "v"), {"layout": "long"})],
+)
+def test_a_long_table(clean, tmp_path, names, options):
+    long = clean.melt(["who", "time", "dose"], var_name=names[0], value_name=names[1]).assign(
+        note="x"
+    )
+    long.to_csv(tmp_path / "long.csv", sep=";", decimal=",", index=False)
+    assert_same(long, clean, ignore="note", **options)
+    assert_same(tmp_path / "long.csv", clean, ignore="note", **options)
+    with pytest.raises(pgnet.InputError, match=r"'note'.* are left"):
+        pgnet.read(long, series="who", inputs="dose", layout="long")
+
+
+def test_a_long_table_without_its_series(clean):
+    long = clean.drop(columns="dose").melt(["who", "time"])
+    with pytest.raises(pgnet.InputError, match="give the others as `series`"):
+        pgnet.read(long)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("scan", np.arange(1, 301)), ("Sample ID", np.arange(300) * 7)]
+)
+def test_row_numbers_are_no_node(table, name, values):
+    with pytest.raises(pgnet.InputError, match=f"'{name}' looks like an identifier of rows"):
+        pgnet.read(table.assign(**{name: values}))
+    assert pgnet.read(table.assign(**{name: values}), nodes=["a", name]).nodes == ("a", name)
