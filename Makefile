@@ -15,7 +15,7 @@ demo: .venv/installed
 	.venv/bin/pgnet fit out/fmri.csv --time scan --ignore WM,Vent,Brain --out out/demo
 
 test: .venv/installed
-	.venv/bin/pytest -n auto
+	.venv/bin/pytest -n auto --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check .

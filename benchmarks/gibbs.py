@@ -124,6 +124,7 @@ def errors():
 
 def approximation():
     """Yield the pseudo-likelihood's distance from the exact sampler, and both error rates."""
+    plan.may_go_on = lambda *_: False
     for setting, runs in {(10, 24, 15): 6, (25, 12, 30): 3}.items():
         for name, strength, missing in (
             ("usual", None, 0),
@@ -137,7 +138,7 @@ def approximation():
                 gone = np.random.default_rng(seed).random(truth.table.shape) < missing
                 model = pgnet.HTERGM(truth.table.mask(gone & (truth.table.columns != "time")))
                 both = [
-                    timed(model.sample, 200, method=method)[0] for method in ("exact", "pseudo")
+                    timed(model.sample, 500, method=method)[0] for method in ("exact", "pseudo")
                 ]
                 gaps = abs(both[0].probability - both[1].probability).to_numpy()
                 rows.append(
@@ -152,7 +153,7 @@ def approximation():
 
 def comparison():
     """Yield wrong edge-epochs and seconds of the three methods. Chains stop at 2,000 sweeps."""
-    plan.may_go_on = lambda wish, every, _: every * wish.draws < 2000
+    plan.may_go_on = lambda wish, every, *_: every * wish.draws < 2000
     pgnet.HTERGM(simulated(0, 4, 2, 20).table).sample(10)
     for size, runs in ((10, 3), (30, 1), (100, 1)):
         for samples in (1, 10, 100):

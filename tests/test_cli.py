@@ -46,7 +46,8 @@ def test_fit_writes_edges_and_a_picture(run, table, tmp_path):
     assert (red - blue > 0.3).sum() > 200
 
     run(table.assign(flat=0), "--seed", "3")
-    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == files
+    assert b"pgnet fit table.csv --time time --ignore note --seed 3" in files.pop("report.html")
+    assert {name: (tmp_path / "out" / name).read_bytes() for name in files} == files
 
 
 def test_options_reach_the_model(run, table, tmp_path):

@@ -85,10 +85,10 @@ def from_long(
     parts = [cells.text(frame[name]).to_numpy() for name in keys]
     repeat = frame.groupby([*parts, column]).cumcount().to_numpy()
     row = frame.groupby([*parts, repeat], sort=False).ngroup().to_numpy()
-    wide = np.full((row.max() + 1, len(names)), None)
+    wide = np.full((row.max() + 1, len(names)), np.nan, object)
     wide[row, column] = frame[pair[1]].to_numpy(object)
     first = frame.iloc[np.unique(row, return_index=True)[1]]
-    readings = pd.DataFrame(wide, first.index, names, dtype=object)
+    readings = pd.DataFrame(wide, first.index, names).infer_objects()
     return pd.concat([first[keys], readings], axis="columns"), [
         n for n in ignore if plain_name(n) not in headers
     ]

@@ -12,7 +12,7 @@ from pgnet.htergm.panel import Panel
 ROW_WORK = 0.025  # for a row of an elimination table
 EXACT_WORK = 25_000  # the most for a sweep's eliminations, before the pseudo-likelihood takes over
 _DRAW_WORK, _MOST_THINNING = 300, 20
-_RUN_WORK = 1300e6  # after which chains are not run on
+_RUN_WORK, _RUN_SWEEPS = (300e6, 1300e6), 65_000  # after which chains are not run on
 _QUICK_WORK, _MOST_WORK = 30_000, 600_000  # for a sweep
 _MOST_PAIR_EPOCHS = 1_500_000
 
@@ -66,7 +66,11 @@ def thinning(panel: Panel) -> int:
     return int(np.clip(_DRAW_WORK / sweep_work(panel), 1, _MOST_THINNING))
 
 
-def may_go_on(plan: Plan, every: int, work: float) -> bool:
-    """Whether chains with `every` sweeps a draw, of that work each, may double their length."""
-    sweeps = 2 * every * plan.draws
-    return sweeps <= 4000 or (sweeps <= 200_000 and sweeps * plan.chains * work <= _RUN_WORK)
+def may_go_on(plan: Plan, every: int, work: float, rows: float) -> bool:
+    """Whether chains with `every` sweeps a draw may double their length.
+
+    A sweep takes that `work`, and that many `rows` of eliminations. Larger tables get more time.
+    """
+    sweeps, most = 2 * every * plan.draws, np.clip(_RUN_SWEEPS * work, *_RUN_WORK)
+    total = sweeps * plan.chains * (work + ROW_WORK * rows)
+    return sweeps <= 4000 or (sweeps <= 200_000 and total <= most)

@@ -74,8 +74,8 @@ def _sample(
         batches = np.concatenate([chain.batches for chain in chains])
         error = float(batches.std(axis=0, ddof=1).max() / len(batches) ** 0.5)
         problem = _problem(draws, error)
-        work = plans.sweep_work(panel) + plans.ROW_WORK * chains[0].rows / chains[0].sweeps
-        if problem is None or not plans.may_go_on(plan, every, work):
+        rows = chains[0].rows / chains[0].sweeps
+        if problem is None or not plans.may_go_on(plan, every, plans.sweep_work(panel), rows):
             break
         each("Sampling more", Chain.sample, plan.draws, every, tracked)
         every *= 2
