@@ -91,8 +91,8 @@ def false_share(result, truth):
 
 def errors():
     """Yield means over simulations, with everything learned."""
-    settings = {(8, 12, 10): 16, (10, 24, 15): 8, (10, 24, 3): 8, (20, 66, 1): 1, (20, 66, 10): 2}
-    for setting, runs in (settings | {(30, 12, 30): 3, (50, 12, 40): 2}).items():
+    settings = {(8, 12, 10): 12, (10, 24, 15): 6, (10, 24, 3): 3, (20, 66, 10): 2}
+    for setting, runs in (settings | {(30, 12, 30): 2, (50, 12, 40): 2, (20, 66, 1): 1}).items():
         rows = []
         for seed in range(runs):
             truth = simulated(seed, *setting)

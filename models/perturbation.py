@@ -11,13 +11,17 @@ import pgnet
 
 
 def response(coupling, decay, effect, gap, rows):
-    """(rows, P) of dx/dt = -K x + effect, from 0."""
-    stiffness = decay * pt.eye(effect.shape[0]) - coupling
-    step, rest = pt.linalg.expm(-gap * stiffness), pt.linalg.solve(stiffness, effect)
-    left = [rest]
+    """(rows, P) of dx/dt = -K x + effect, from 0, by 64 steps of the second order in each gap."""
+    size = effect.type.shape[0]
+    drift = pt.zeros((size + 1, size + 1))[:size, :size].set(coupling - decay * np.eye(size))
+    small = drift[:size, size].set(effect) * gap / 64
+    step = np.eye(size + 1) + small + small @ small / 2
+    for _ in range(6):
+        step = step @ step
+    states = [pt.as_tensor(np.eye(size + 1)[size])]
     for _ in range(rows - 1):
-        left.append(step @ left[-1])
-    return rest - pt.stack(left)
+        states.append(step @ states[-1])
+    return pt.stack(states)[:, :size]
 
 
 def build(data, sources, targets):
@@ -49,7 +53,7 @@ if __name__ == "__main__":
     table = (
         pgnet.Process(true, order=1, noise=0.3).simulate(np.arange(6), series=30, seed=1).readings
     )
-    table[["x1", "x2"]] += response(true, 1.0, np.array([3.0, 0]), 1.0, 6).eval(
+    table[["x1", "x2"]] += response(true, 1.0, pt.as_tensor([3.0, 0]), 1.0, 6).eval(
         mode="FAST_COMPILE"
     )[table["time"].astype(int)]
     model = build(pgnet.read(table, series="series"), sources=[0], targets=[1])

@@ -219,14 +219,8 @@ def rewire(
             file, time, series, nodes, ignore, layout=layout, codes=meanings, in_order=in_order
         )
         model = pgnet.HTERGM(data, epochs, threshold=_number_or_word(threshold))
-        plain = (formulation, sparsity, fusion, norm, criterion, cluster) == (
-            "regression",
-            None,
-            None,
-            1,
-            "bic",
-            None,
-        )
+        usual = formulation == "regression" and norm == 1 and criterion == "bic"
+        plain = usual and sparsity is None and fusion is None and cluster is None
         if method == "gibbs" and not plain:
             raise pgnet.InputError("Penalties and the other options for relax need --method relax.")
         if method == "gibbs" or (method == "auto" and plain and model.samples_quickly):

@@ -55,7 +55,10 @@ def rough(fitted: Fitted) -> Floats | None:
     data = fitted.settings.data
     if gradient_work(fitted.likelihood, 0) > _MOST_WORK:
         return None
-    return np.array(smooth(fitted, data.series, data.times, _FEW_DRAWS, False, 0))
+    try:
+        return np.array(smooth(fitted, data.series, data.times, _FEW_DRAWS, False, 0))
+    except InputError:  # a system at the edge of stability must not cost the user their results
+        return None
 
 
 def residuals(fitted: Fitted) -> pd.DataFrame:

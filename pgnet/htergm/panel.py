@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pgnet.data import binary, epochs
+from pgnet.data import binary, epochs, memory
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.jit import Ints
@@ -23,6 +23,7 @@ class Panel:
     readings: NDArray[np.int8]  # (N, nodes) +1, -1 or 0 for missing, sorted by epoch
     epochs: pd.DataFrame  # start, end and samples
     thresholds: Mapping[str, float]  # of the columns that were split
+    overcount: float  # how many rows tell as much as one independent row
 
     @classmethod
     def of(cls, data: Data, spans: Any, threshold: Any) -> Self:
@@ -35,7 +36,13 @@ class Panel:
         member, table = epochs.cut(data, spans)
         # Rows at one time have no order, so the result must not depend on the one they came in.
         kinds = np.unique(spins, axis=0, return_inverse=True)[1].ravel()
-        panel = cls(data.nodes, spins[np.lexsort((kinds, data.times, member))], table, thresholds)
+        panel = cls(
+            data.nodes,
+            spins[np.lexsort((kinds, data.times, member))],
+            table,
+            thresholds,
+            memory.overcount(data, spins, member),
+        )
         if len(panel.kept) < 2:
             raise InputError(
                 f"A network needs two nodes that take both values, not {len(panel.kept)}."

@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -12,11 +12,22 @@ import pandas as pd
 
 from pgnet.results.estimate import Estimate
 from pgnet.results.plot import busiest, positions, when
+from pgnet.results.relaxation import Relaxation
 from pgnet.results.rewiring import Rewiring
 
 _MOST_NODES, _MOST_EDGES, _MOST_ROWS = 1000, 30_000, 30  # the last, of each further table
 _CHARTS, _SERIES, _POINTS = 12, 12, 500
-_COLUMNS = ("source", "target", "epoch", "weight", "strength", "gain", "probability", "either")
+_COLUMNS = (
+    "source",
+    "target",
+    "epoch",
+    "weight",
+    "strength",
+    "gain",
+    "probability",
+    "either",
+    "selected",
+)
 _FURTHER = {"inputs.csv": "Inputs", "shocks.csv": "Shocks that hit nodes at once"}
 _PACKAGES = ("pgnet", "numpy", "scipy", "pandas", "numba", "pymc")
 
@@ -24,63 +35,40 @@ _PACKAGES = ("pgnet", "numpy", "scipy", "pandas", "numba", "pymc")
 def render(result: Estimate | Rewiring, fdr: float, seed: int, settings: Mapping[str, Any]) -> str:
     """The page. `settings` are listed as they are, before the versions."""
     tables = result.tables(fdr)
-    every = tables["edges.csv"]
-    weighed = every["probability"].notna().any()
-    edges = every[every["selected"] | ~(every["probability"] < 0.01)].head(_MOST_EDGES)
-    edges = (
-        edges[[*(n for n in _COLUMNS if n in edges and edges[n].notna().any()), "selected"]]
-        if len(edges)
-        else edges
-    )
+    edges = tables["edges.csv"].query("selected or not probability < 0.01").head(_MOST_EDGES)
+    weighed = not isinstance(result, Relaxation)
+    edges = edges.filter(_COLUMNS).drop(columns=[] if weighed else "probability")
     nodes, drawn, caption = busiest(result.nodes, edges[edges["selected"]], _MOST_NODES)
-    overall = (
-        drawn["weight"].abs().groupby([drawn["source"], drawn["target"]]).size().clip(upper=1) * 0.3
-    )
-    place = pd.DataFrame(positions(nodes, overall.rename("strength").reset_index(), seed)).T
-    place = 2 * (place - place.min()) / (place.max() - place.min()).clip(lower=1e-9) - 1
     if len(edges) == _MOST_EDGES:
         caption += f" The page holds the first {_MOST_EDGES:,} rows of the edge table."
-
-    notes = [
-        f"{'Every' if result.converged else 'Not every'} check of convergence passed.",
-        *result.notes(),
-    ]
-    if isinstance(result, Rewiring):
-        about, charts = _epoch_charts(result, nodes)
-        further = {"Epochs in which most changes": result.changes().reset_index()}
-        more = {
-            "directed": False,
-            "epochs": [f"{k}, from {when(t)}" for k, t in result.epochs["start"].items()],
-        }
-    else:
-        about, charts = _path_charts(result, drawn)
-        further = {
-            title: tables[name].query("probability >= 0.5")
-            for name, title in _FURTHER.items()
-            if name in tables
-        }
-        more = {"directed": result.directed, "epochs": None}
-        notes.append(f"Weights are per {result.time_unit}. Strengths have no unit.")
-    if weighed:
-        notes.append(
-            f"Of the selected edges, at most {100 * fdr:g}% should be false, if the model holds."
-        )
-    page = {
+    page: dict[str, Any] = {
         "measure": "probability" if weighed else "size of weight",
         "columns": list(edges),
-        **more,
-    }
-    page |= {
         "edges": _plain(edges),
-        "nodes": _plain(place.round(4).reset_index()),
-        "charts": charts,
+        "nodes": _plain(_layout(nodes, drawn, seed)),
+        "directed": isinstance(result, Estimate) and result.directed,
     }
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pgnet.results", "page"), autoescape=True
-    )
+    notes = [f"{'Every' if result.converged else 'Not every'} check of convergence passed."]
+    notes += result.notes()
+    notes += weighed * [f"If the model holds, up to {100 * fdr:g}% of selected edges are false."]
+    further = {
+        title: tables[name].query("probability >= 0.5")
+        for name, title in _FURTHER.items()
+        if name in tables
+    }
+    if isinstance(result, Rewiring):
+        about, page["charts"] = _epoch_charts(result, nodes)
+        page["epochs"] = [f"{k}, from {when(t)}" for k, t in result.epochs["start"].items()]
+        further["Epochs in which most changes"] = result.changes().reset_index()
+    else:
+        about, page["charts"] = _path_charts(result, drawn)
+        notes.append(f"Weights are per {result.time_unit}. Strengths have no unit.")
+
+    loader = jinja2.PackageLoader("pgnet.results", "page")
     versions = [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _PACKAGES)]
-    return environment.get_template("report.html").render(
+    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
+    return template.render(
         title=f"A network of {len(result.nodes):,} nodes",
         summary=result.summary(),
         problem=result.problem,
@@ -93,6 +81,13 @@ def render(result: Estimate | Rewiring, fdr: float, seed: int, settings: Mapping
     )
 
 
+def _layout(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Each node's name and its place, within -1 and 1."""
+    pairs = edges[["source", "target"]].drop_duplicates().assign(strength=0.3)
+    place = pd.DataFrame(positions(nodes, pairs, seed)).T
+    return (2 * (place - place.min()) / (place.max() - place.min()).clip(1e-9) - 1).reset_index()
+
+
 def _plain(table: pd.DataFrame | pd.Series) -> Any:
     """Lists of what JSON holds, with six digits of each number and None for a missing one."""
     short = table.map(lambda cell: float(f"{cell:.6g}") if isinstance(cell, float) else cell)
@@ -101,9 +96,8 @@ def _plain(table: pd.DataFrame | pd.Series) -> Any:
 
 def _brief(table: pd.DataFrame) -> dict[str, Any]:
     shown = table.head(_MOST_ROWS).filter(regex="^(?!weight_|probability_|log_odds)")
-    return shown.map(lambda cell: f"{cell:.3g}" if isinstance(cell, float) else when(cell)).to_dict(
-        "split"
-    )
+    texts = shown.map(lambda cell: f"{cell:.3g}" if isinstance(cell, float) else when(cell))
+    return texts.to_dict("split")
 
 
 def _chart(name: str, times: Any, labels: Any, lines: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
@@ -121,9 +115,8 @@ def _chart(name: str, times: Any, labels: Any, lines: Mapping[str, pd.DataFrame]
 
 def _path_charts(result: Estimate, edges: pd.DataFrame) -> tuple[str, list[dict[str, Any]]]:
     data, paths = result._fitted.settings.data, result._rough_paths()
-    nodes = list(dict.fromkeys([*edges[["source", "target"]].to_numpy().ravel(), *data.nodes]))[
-        :_CHARTS
-    ]
+    ends = edges[["source", "target"]].to_numpy().ravel()
+    nodes = list(dict.fromkeys([*ends, *data.nodes]))[:_CHARTS]
     lines = {"readings": data.values}
     if paths is not None:
         lines |= {

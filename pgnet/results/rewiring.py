@@ -104,6 +104,10 @@ class Rewiring(Result):
                 f"Columns split into low and high: {split:,}, each at its median unless another "
                 "threshold was given. The table of nodes lists them."
             )
+        if (factor := self._panel.overcount) > 1:
+            notes.append(
+                f"Successive rows are alike: {factor:.1f} tell as much as one that is not."
+            )
         if self.problem:
             notes.append(f"The fit has NOT converged: {self.problem}.")
         return notes

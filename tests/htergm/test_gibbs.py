@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import pgnet
-from pgnet.htergm.gibbs import plan, run
+from pgnet.htergm.gibbs import plan, run, starts
 from pgnet.htergm.gibbs.kernel.moments import normalise
 
 
@@ -135,11 +135,19 @@ def test_everything_learned(sampled, rewiring):
     np.testing.assert_allclose(drawn, sampled.probability.sel(source="x0", target="x2"), atol=0.05)
 
 
-@pytest.mark.parametrize("init", ["edges", "empty", "random", "array", "table", "result"])
+@pytest.mark.parametrize("init", ["edges", "empty", "random"])
 def test_every_start_gives_the_same_answer(sampled, rewiring, init):
-    init = {"array": rewiring.graphs, "table": rewiring.edges(), "result": sampled}.get(init, init)
     result = pgnet.HTERGM(rewiring.table).sample(300, 2, init)
     assert 0 < abs(result.probability - sampled.probability).max() < 0.08
+
+
+def test_given_graphs_to_start_from(sampled, rewiring):
+    for given_graphs in (rewiring.graphs, rewiring.edges()):
+        assert (starts.first_graphs(given_graphs, sampled._panel, None) == rewiring.graphs).all()
+    assert (
+        starts.first_graphs(sampled, sampled._panel, None).sum()
+        == 2 * sampled.edges()["selected"].sum()
+    )
 
 
 def test_the_seed_decides_whatever_the_workers(sampled, rewiring):
@@ -153,6 +161,14 @@ def test_data_without_edges(drift):
     result = pgnet.HTERGM(pgnet.simulate_rewiring(6, 8, 40, 0.0, bias).table).sample(200)
     assert not result.edges()["selected"].any()
     assert ("bias_step" in result.idata.posterior) == drift
+
+
+def test_nodes_that_keep_their_value_for_long():
+    flips = np.random.default_rng(0).random((600, 6)) < 0.06
+    model = pgnet.HTERGM(pd.DataFrame(flips.cumsum(axis=0) % 2).assign(time=range(600)), 4)
+    for result in (model.sample(100), model.relax()):
+        assert not result.edges()["selected"].any()
+        assert "Successive rows are alike" in repr(result)
 
 
 def test_dense_graphs_fall_back_and_say_so(sampled, rewiring, monkeypatch):

@@ -39,6 +39,7 @@ def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> p
     spins = panel.spins.T.astype(float, order="C")
     unknown = present & (spins == 0)
 
+    given = setup.given_by(panel, forms, exact)
     model = pm.Model(model=None) if model is None else model
     labels = [" - ".join(pair) for pair in panel.names[np.transpose(pairs)]]
     model.add_coords({"node": list(panel.names), "epoch": range(epochs), "pair": labels})
@@ -62,12 +63,11 @@ def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> p
             hidden["missing"] = pm.Bernoulli("missing", 0.5, shape=int(unknown.sum()))
             filled = filled[np.nonzero(unknown)].set(2.0 * hidden["missing"] - 1)
         coupling = _matrices(hidden["graphs"] * strength, size, pt)
-        emission = _log_emission(panel, filled.T, coupling, bias, exact)
+        emission = given.weight * _log_emission(panel, filled.T, coupling, bias, exact)
         pm.Potential("spins", emission + unknown.sum() * np.log(2))  # less the Bernoulli's share
 
-    given = setup.given_by(panel, {}, exact)._replace(
-        strength=k.SIGNS if "positive" in hidden else k.FIXED
-    )
+    given = given._replace(strength=k.SIGNS if "positive" in hidden else k.FIXED, bias=k.FIXED)
+    given = given._replace(transition=0 * given.transition)  # NUTS moves those
     parameters = [_matrices(strength, size, pt), bias, *rates, share]
     names = {part: variable.name for part, variable in hidden.items()}
     for variable in hidden.values():

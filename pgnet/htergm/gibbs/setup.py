@@ -54,6 +54,7 @@ def given_by(panel: Panel, forms: Mapping[str, Form], exact: bool) -> Given:
         learned.get("strength", k.FIXED),
         learned.get("bias", k.FIXED),
         np.array([priors[name] if name in learned else (0.0, 0.0) for name in TRANSITION]),
+        1.0 if all(map(is_fixed, forms.values())) else 1 / panel.overcount,
     )
 
 

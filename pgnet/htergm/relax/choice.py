@@ -42,7 +42,7 @@ def choose(
     cutoffs = _CUTOFFS if request.cutoff is None else np.array([request.cutoff])
     # An infinite cutoff gives the empty graph.
     cutoffs, plain = np.append(np.inf, cutoffs), Regressions.of(panel)
-    folds = [criteria.Fold(plain, None)]
+    folds = [criteria.Fold(plain, None, panel.overcount)]
     folds += criteria.folds(plain, _FOLDS) if request.criterion == "cv" else []
     rows, bests = [], []
     for number, fusion in enumerate(fusions):

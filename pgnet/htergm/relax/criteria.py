@@ -20,6 +20,7 @@ class Fold(NamedTuple):
 
     fitted: Regressions
     held: Regressions | None
+    overcount: float = 1.0  # as in `Panel`
 
 
 def folds(regressions: Regressions, count: int) -> list[Fold]:
@@ -40,7 +41,7 @@ def fit_scores(fold: Fold, blocks: Ints, graph: Entries, cutoffs: Floats) -> Flo
         used = sizes.any(axis=0)
         used[node] = True
         node, sizes = int(used[:node].sum()), sizes[:, used]
-        problem, *test = (p._replace(spins=p.spins[:, used]).problem(node) for p in fold if p)
+        problem, *test = (p._replace(spins=p.spins[:, used]).problem(node) for p in fold[:2] if p)
         samples, count = np.repeat(np.diff(problem.starts), sizes.shape[1]), -1
         for at, cutoff in enumerate(cutoffs):
             edges = sizes > cutoff
@@ -50,6 +51,7 @@ def fit_scores(fold: Fold, blocks: Ints, graph: Entries, cutoffs: Floats) -> Flo
                 if test:
                     score = special.log_expit(margins(test[0], b)).sum()
                 else:
+                    score /= fold.overcount
                     score -= np.log1p(np.bincount(free.ravel(), samples)[1:]).sum() / 2
             total[at] += score
     return total * graph.size / len(scored)

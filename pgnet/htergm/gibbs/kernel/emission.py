@@ -198,12 +198,13 @@ def log_ratio(given: Given, room: Room, t: int, change: float, rise: float) -> f
     """Epoch t's gain in log-likelihood, if the event's log weight gains `change`, log(1 + rise)."""
     start, end, total = given.starts[t], given.starts[t + 1], room.events[t] * change
     if given.exact:
-        return total - (end - start) * np.log(1 + rise * room.chance[0, t]) if end > start else 0.0
+        total -= (end - start) * np.log(1 + rise * room.chance[0, t]) if end > start else 0.0
+        return given.weight * total
     chunk = _CHUNK * int(20 / max(abs(change), 0.1)) or 1
     for at in range(start, end, chunk):
         stop = min(at + chunk, end)
         total -= POWER * np.log(_product(room.chance[0, at:stop], room.chance[1, at:], rise))
-    return total
+    return given.weight * total
 
 
 @hot
@@ -231,4 +232,4 @@ def log_likelihood(given: Given, state: State, room: Room) -> float:
                     scale *= (odds if state.spins[i, d] > 0 else 1.0) / (1 + odds)
                     if scale < 1e-100:
                         total, scale = total + POWER * np.log(scale), 1.0
-    return total + POWER * np.log(scale)
+    return given.weight * (total + POWER * np.log(scale))

@@ -43,6 +43,7 @@ class Given(NamedTuple):
     strength: int  # the form in which it is learned
     bias: int
     transition: Floats  # (3, 2) each normal prior's mean and deviation, which is 0 if it is fixed
+    weight: float  # of the log-likelihood: under 1 where rows repeat each other
 
 
 class Graphs(NamedTuple):
