@@ -147,7 +147,7 @@ def exactness():
 
 def dream4(data):
     """Yield one row for each network, from the command with its defaults."""
-    for name in ("size10_1", "size10_2", "size100_1", "size100_2") if data else ():
+    for name in ("size100_1", "size100_2", "size10_1", "size10_2") if data else ():
         file = data / f"dream4/{name}.csv"
         inputs = ",".join(pd.read_csv(file).filter(regex="^u").columns)
         with tempfile.TemporaryDirectory() as folder:

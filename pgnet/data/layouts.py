@@ -44,27 +44,27 @@ def long_columns(
     """The columns of names and of readings, if we are `told` of such, or they are plain."""
     taken = set(map(plain_name, used))
     left = [name for name in frame.columns if plain_name(name) not in taken]
-    if len(left) != 2 or frame[left].shape[1] != 2 or left[0] == left[1]:
-        named = [name for name in left if plain_name(name) in NAME_HEADERS]
-        valued = not set(_VALUES).isdisjoint(map(plain_name, left))
-        if told or (
-            valued
-            and named
-            and np.isnan(cells.try_numbers(frame[named[:1]].iloc[:, 0], decimal)).all()
-        ):
-            raise InputError(
-                f"A long table has one column of names and one of readings, but {left} are left: "
-                "give the others as `series`, or under `ignore`."
-            )
+    frame = frame.loc[:, ~frame.columns.duplicated()]
+    called = [name for name in left if plain_name(name) in NAME_HEADERS]
+    valued = [name for name in left if plain_name(name) in _VALUES]
+    if not (told or called or (valued and len(left) == 2)):
         return None
-    worded = [np.isnan(cells.try_numbers(frame[name], decimal)).all() for name in left]
-    called = [plain_name(name) in NAME_HEADERS for name in left]
-    read = [plain_name(name) in _VALUES for name in left]
-    for at in (0, 1):
-        repeats = 2 <= frame[left[at]].nunique() <= len(frame) / 2 and not worded[1 - at]
-        if repeats and (called[at] or worded[at]) and (called[at] or read[1 - at] or told):
-            return left[at], left[1 - at]
-    return (left[0], left[1]) if told else None
+    asked = left if len(left) == 2 else called
+    worded = [
+        name
+        for name in asked
+        if frame[name].nunique() > 1 and np.isnan(cells.try_numbers(frame[name], decimal)).all()
+    ]
+    plain = len(worded) == 1 and (worded[0] in called or {*worded, *valued} == {*left})
+    if len(left) == 2 and (told or plain):
+        name = (worded or called or left)[0]
+        return name, left[1 - left.index(name)]
+    if told or (valued and set(called) & set(worded)):
+        raise InputError(
+            f"A long table has one column of names and one of readings, but {left} are left: "
+            "give the others as `series`, or under `ignore`."
+        )
+    return None
 
 
 def from_long(

@@ -15,7 +15,7 @@ from pgnet.data.codes import recode
 from pgnet.data.container import Data
 from pgnet.data.identifiers import refuse_row_numbers, refuse_unnamed_series
 from pgnet.data.layouts import NAME_HEADERS, from_long, from_rows, long_columns
-from pgnet.data.sheet import read_sheet, read_text_sheet, same_name
+from pgnet.data.sheet import plain_name, read_sheet, read_text_sheet, same_name
 from pgnet.errors import InputError
 
 type Source = Data | pd.DataFrame | str | os.PathLike[str]
@@ -61,15 +61,15 @@ def read(
         frame, ignore = from_rows(frame, time, _listed(ignore))
     frame = _without_padding(frame, decimal)
     keys = _find(frame, [time] if series is None else [time, series])
-    ignore, nodes, inputs = (
-        _listed(ignore),
+    nodes, inputs, ignore = (
         None if nodes is None else _listed(nodes),
         _listed(inputs),
+        _listed(ignore),
     )
-    if (
-        pair := long_columns(frame, [*keys, *inputs, *ignore], decimal, layout == "long")
-    ) is not None:
-        frame, ignore = from_long(frame, keys, pair, inputs, ignore)
+    named = nodes and set(map(plain_name, nodes)) <= set(map(plain_name, frame.columns))
+    if layout == "long" or (layout == "wide" and not named):
+        pair = long_columns(frame, [*keys, *inputs, *ignore], decimal, layout == "long")
+        frame, ignore = from_long(frame, keys, pair, inputs, ignore) if pair else (frame, ignore)
 
     given = {"time": time, "series": series, "nodes": nodes, "inputs": inputs, "ignore": ignore}
     roles = {role: _find(frame, names) for role, names in given.items()}

@@ -80,6 +80,13 @@ class Regulation(Posterior):
         )
         return tables | ({} if self._shocks is None else {"shocks.csv": self.shock_edges(fdr)})
 
+    def _every_pair(self) -> pd.DataFrame:
+        table = super()._every_pair()
+        if self.directed:  # an arrow that is ruled out may still have its reverse
+            reverse = table["either"].to_numpy()[table.index.get_indexer(table.index.swaplevel())]
+            table["either"] = table["either"].clip(lower=reverse)
+        return table
+
     def _rough_paths(self) -> Floats:
         return self._paths
 

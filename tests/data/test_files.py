@@ -80,3 +80,12 @@ def test_row_numbers_are_no_node(table, name, values):
     with pytest.raises(pgnet.InputError, match=f"'{name}' looks like an identifier of rows"):
         pgnet.read(table.assign(**{name: values}))
     assert pgnet.read(table.assign(**{name: values}), nodes=["a", name]).nodes == ("a", name)
+
+
+def test_wide_tables_with_the_headers_of_long_ones():
+    table = pd.DataFrame({"time": range(6), "item": [1, 2] * 3, "score": [3, 1, 4, 1, 5, 9]})
+    assert pgnet.read(table).nodes == ("item", "score")
+    assert pgnet.read(table.assign(name=[*"ababab"]), nodes=["score", "item"]).nodes == (
+        "score",
+        "item",
+    )

@@ -26,9 +26,10 @@ _BATCH, _LEAST_BATCHES, _GROUPS = (
 )  # sweeps; in a chain; of batches, for Monte Carlo errors
 _AIM, _MEAN_ERROR = 0.025, 0.05
 # Work is in microseconds of one core, roughly.
-_RUN_WORK, _MOST_SWEEP_WORK, _MOST_BATCHES = 300e6, 3e6, 200
+_RUN_WORK, _MOST_SWEEP_WORK, _MOST_BATCHES = 240e6, 3e6, 200
 _MOST_CELLS = 15_000_000  # of the weights in all draws that are kept
 _DECAY_IN_A_STEP, _FINEST = 0.55, 6
+_MANY_NODES, _DECAY_IN_A_LONG_STEP = 50, 1.25  # from here on, more sweeps do more than finer ones
 
 
 def sweep_work(grid: Grid) -> float:
@@ -54,6 +55,8 @@ def sample(
         advance(begin(pilot, grid, inputs), grid, _BATCH // 2, _BATCH)[0].state.centres[k.DECAY]
     )
     fineness = int(np.clip(np.ceil(decay / _DECAY_IN_A_STEP), 2, _FINEST))
+    if len(data.nodes) >= _MANY_NODES:
+        fineness = int(min(np.ceil(decay / _DECAY_IN_A_LONG_STEP), _FINEST))
     grid, inputs = grids.build(data, settings, belief, fineness)
 
     chains: list[Any] = list(farm.map("Warming up", begin, rngs, grid, inputs))

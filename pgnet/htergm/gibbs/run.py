@@ -25,7 +25,7 @@ type Start = Callable[[np.random.Generator], Flags]
 
 PROBABILITY_ERROR = 0.03
 _MOST_CELLS = 20_000_000  # of the draws of single edges
-_LEAST_WARM_UP = 300  # sweeps
+_LEAST_WARM_UP, _MOST_WARM_UP = 300, 500  # in sweeps, and in draws
 
 
 def sample(
@@ -63,7 +63,8 @@ def _sample(
             raise
 
     every = plans.thinning(panel)
-    seen = each("Warming up", Chain.warm_up, max(plan.draws // 2, _LEAST_WARM_UP // every), every)
+    warm_up = max(min(plan.draws // 2, _MOST_WARM_UP), _LEAST_WARM_UP // every)
+    seen = each("Warming up", Chain.warm_up, warm_up, every)
     room = max(_MOST_CELLS // (plan.chains * plan.draws * len(panel.epochs)), 1)
     tracked = np.sort(np.argsort(-sum(seen), kind="stable")[:room])
     each("Sampling", Chain.sample, plan.draws, every, tracked)

@@ -33,7 +33,7 @@ class Room(NamedTuple):
         Floats  # (2, T, 5) for two strengths: the filter's (off, on); the transition's two; a draw
     )
     rates: Floats  # (3, 3) as `base_rates` gives them
-    products: Floats  # (T, P, P) the sums of two spins' products
+    products: Floats  # (T, P, P) the sums of two spins' products; NaN until known
     strength: Floats  # (P, P) a move of all at once is tried in these two
     bias: Floats  # (T, P)
 

@@ -64,8 +64,8 @@ def run(
 ) -> None:
     """Make that many sweeps, and add each to the tally (pairs, T, 4) unless that is empty."""
     size = len(state.strength)
-    for sweep in range(sweeps):
-        if parameters.fill_missing(given, state, rng) or not sweep:
+    for _ in range(sweeps):
+        if parameters.fill_missing(given, state, rng) or np.isnan(room.products[0, 0, 0]):
             multiply_spins(given, state, room)
         parameters.update_transition(given, state, room, rng)
         if given.bias == VARYING:
