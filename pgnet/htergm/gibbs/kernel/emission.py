@@ -53,7 +53,7 @@ class Room(NamedTuple):
             np.empty(epochs),
             np.empty((2, epochs, 5)),
             np.empty((3, 3)),
-            np.empty((epochs, size, size)),
+            np.full((epochs, size, size), np.nan),
             np.empty((size, size)),
             np.empty((epochs, size)),
         )
