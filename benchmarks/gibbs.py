@@ -117,7 +117,9 @@ def errors():
         row["seconds"] = (
             f"{table['seconds'].median():.0f} (at most {table.pop('seconds').max():.0f})"
         )
-        row["false"] = f"{table['false'].mean():.3f} ± {table.pop('false').sem():.3f}"
+        row["false"] = f"{table['false'].mean():.3f} ± {table.pop('false').sem():.3f}".removesuffix(
+            " ± nan"
+        )
         row["recall"] = f"{table.pop('recall').mean():.2f}"
         yield row | dict(table.mean().round().astype(int))
 

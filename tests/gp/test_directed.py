@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import reference
 import reference_paths
+from distributed import LocalCluster
 from scipy import integrate, linalg
 
 import pgnet
@@ -184,6 +185,13 @@ def test_inputs_without_directions():
     assert (len(result.edges()), arrows(result.edges(0.05))) == (6, {("a", "b"), ("b", "c")})
     with pytest.raises(pgnet.InputError, match="use `predict`"):
         result.forecast()
+
+
+def test_chains_on_a_dask_cluster(table):
+    model = pgnet.GPNetwork(table[:40], directed=True)
+    with LocalCluster(n_workers=1, dashboard_address=None, host="127.0.0.1") as cluster:
+        found = model.sample(10, cluster=cluster.scheduler_address)
+    pd.testing.assert_frame_equal(found.edges(), model.sample(10).edges())
 
 
 def test_units_and_workers_do_not_matter(table):

@@ -102,3 +102,11 @@ def test_a_rewiring_network_works_again(rewiring, how, tmp_path):
         pd.testing.assert_frame_equal(loaded.tables()[name], table, check_exact=True)
     array = "idata" if how == "sample" else "coefficients"
     xr.testing.assert_identical(getattr(loaded, array), getattr(result, array))
+
+
+@pytest.mark.parametrize("how", ["relax", "gibbs", "paths"])
+def test_other_kinds_of_format_1_open(how):
+    """Each is the result on simulated rows in which the first two of three nodes are joined."""
+    result = pgnet.load(Path(__file__).with_name("saved") / f"format1_{how}.nc")
+    assert set(result.to_networkx().edges) == {result.nodes[:2]}
+    assert all(len(table) for table in result.tables().values())
