@@ -51,8 +51,12 @@ function drawNetwork(shown) {
     const dot = { cx: at(name)[0], cy: at(name)[1], r: 6 * size, fill: ends.has(name) ? "#333" : "#bbb" };
     add(add(drawing, "circle", dot), "title", {}, name);
   }
-  for (const name of labelled.length <= 70 ? labelled : []) {
-    add(drawing, "text", { x: at(name)[0], y: at(name)[1] - 10 }, name.length > 24 ? `${name.slice(0, 23)}…` : name);
+  const taken = []; // a label that would cover another waits for a closer view
+  for (const name of labelled.length <= 150 ? labelled : []) {
+    const [[x, y], text] = [at(name), name.length > 24 ? `${name.slice(0, 23)}…` : name];
+    if (taken.some((old) => Math.abs(old.y - y) < 12 && Math.abs(old.x - x) < 3.8 * (old.text + text).length)) continue;
+    taken.push({ x, y, text });
+    add(drawing, "text", { x, y: y - 10 }, text);
   }
 }
 
