@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 type Edges = Iterable[tuple[str, str]] | None
 
+_MOST_NODES = 2000  # the edge table lists every pair
+
 
 class GPNetwork:
     """A linear stochastic system on a network, seen through noisy readings.
@@ -385,6 +387,11 @@ def _effects(effects: ArrayLike | None, data: Data) -> Floats | None:
 def _pairs(edges: Edges, nodes: tuple[str, ...], directed: bool) -> Ints:
     """Each edge once, as the positions of its source and target, in column order."""
     if edges is None:
+        if len(nodes) > _MOST_NODES:
+            raise InputError(
+                f"GPNetwork takes up to {_MOST_NODES:,} nodes, and the table has {len(nodes):,}: "
+                "choose fewer `nodes`, or use HTERGM's relaxation."
+            )
         every = itertools.permutations if directed else itertools.combinations
         return np.array(list(every(range(len(nodes)), 2)), np.int64).reshape(-1, 2)
     position, pairs = {name: at for at, name in enumerate(nodes)}, set()

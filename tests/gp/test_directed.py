@@ -187,6 +187,12 @@ def test_inputs_without_directions():
         result.forecast()
 
 
+def test_too_many_nodes():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 2001))).assign(time=range(6))
+    with pytest.raises(pgnet.InputError, match="up to 2,000 nodes"):
+        pgnet.GPNetwork(table, directed=True)
+
+
 def test_chains_on_a_dask_cluster(table):
     model = pgnet.GPNetwork(table[:40], directed=True)
     with LocalCluster(n_workers=1, dashboard_address=None, host="127.0.0.1") as cluster:
