@@ -19,6 +19,7 @@ from pgnet.parallel import Farm
 from pgnet.results.relaxation import Relaxation
 
 _LARGEST = 1e12
+_TRIAL = 20  # nodes that are solved first, to see how dense the whole will be
 
 
 def check(formulation: str, request: Request, solver: str, constraints: Any) -> None:
@@ -60,16 +61,12 @@ def relax(
     if cutoff is None:
         cutoff = 0.5 if formulation == "edges" else 0.0
 
-    size, found, count = len(panel.kept), [], 0
-    if solver == "cvxpy":
-        shared = regressions, penalty, panel.names, constraints
-        solved = farm.map("Solving", nodes.solve_with_cvxpy, range(size), *shared)
-    else:
-        solved = farm.map("Solving", nodes.solve, range(size), regressions, penalty)
-    for node in solved:
-        found.append(node)
-        count += len(node[0])
-        if count * size / max(len(found), 20) > nodes.MOST_ENTRIES:
+    size, found = len(panel.kept), list[Any]()
+    task: Any = nodes.solve_with_cvxpy if solver == "cvxpy" else nodes.solve
+    shared = (regressions, penalty, *([panel.names, constraints] if solver == "cvxpy" else []))
+    for part in filter(None, (range(size)[:_TRIAL], range(size)[_TRIAL:])):
+        found += farm.map("Solving", task, part, *shared)
+        if np.mean([len(node[0]) for node in found]) * size > nodes.MOST_ENTRIES:
             raise InputError(
                 f"These penalties keep over {nodes.MOST_ENTRIES:,} coefficients: raise `sparsity`"
                 f"{', or use norm 1' if request.norm == 2 else ''}."
