@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 
 from pgnet.data.container import Data
@@ -74,6 +75,14 @@ def check_inputs(data: Data, targets: Mapping[Any, Any] | None) -> tuple[Target,
             found.append(Target(name, find_name(node, data.nodes, "a node"), kind))
     check_ranges(data.inputs, data.input_names, tuple(found))
     return tuple(found)
+
+
+def check_effects(effects: ArrayLike | None, data: Data) -> Floats | None:
+    """What the user gave for B, as an array (P, inputs)."""
+    matrix, shape = np.array(effects, float), (len(data.nodes), len(data.input_names))
+    if effects is not None and (matrix.shape != shape or not np.isfinite(matrix).all()):
+        raise InputError(f"`effects` must be finite, with the shape {shape} of nodes and inputs.")
+    return None if effects is None else matrix
 
 
 def check_ranges(inputs: Floats, names: tuple[str, ...], targets: tuple[Target, ...]) -> None:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgnet.arguments import Form, check_counts, is_fixed, is_prior, is_word
-from pgnet.data.container import Data
 from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
@@ -20,7 +19,7 @@ from pgnet.gp import screen
 from pgnet.gp.choices import decide
 from pgnet.gp.fit import CHOOSING, fit, working
 from pgnet.gp.forms import check_form, fixed_value
-from pgnet.gp.inputs import Response, check_inputs, find_name
+from pgnet.gp.inputs import Response, check_effects, check_inputs, find_name
 from pgnet.gp.kalman.likelihood import Parameters
 from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.likelihood import Likelihood, check_order, for_all_series
@@ -99,7 +98,7 @@ class GPNetwork:
         self.order, self.directed = check_order(2 if order is None else order), bool(directed)
         check_counts(1, drift=(drift or 0, 0))
         self._has_edges = edges is not None
-        self._effects = _effects(effects, data)
+        self._effects = check_effects(effects, data)
         if (offsets or shared_response) and len(data.series_names) == 1:
             raise InputError("`offsets` and `shared_response` need several series.")
         given = {"rate": rate, "decay": decay, "mean": mean, "scale": scale, "noise": noise}
@@ -375,13 +374,6 @@ class GPNetwork:
         if matrix.shape != shape:
             raise InputError(f"The coupling must have shape {shape}, not {matrix.shape}.")
         return Parameters(matrix[None], *self._fixed)
-
-
-def _effects(effects: ArrayLike | None, data: Data) -> Floats | None:
-    matrix, shape = np.array(effects, float), (len(data.nodes), len(data.input_names))
-    if effects is not None and (matrix.shape != shape or not np.isfinite(matrix).all()):
-        raise InputError(f"`effects` must be finite, with the shape {shape} of nodes and inputs.")
-    return None if effects is None else matrix
 
 
 def _pairs(edges: Edges, nodes: tuple[str, ...], directed: bool) -> Ints:

@@ -18,7 +18,7 @@ from pgnet.jit import Ints
 
 # The levels of series and of normalised rows get a nearly flat prior, this many spreads wide. One
 # that shrank offsets would need their correlation across nodes, or that would return as edges.
-_FLAT = 10.0
+FLAT = 10.0
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,10 @@ class Settings:
             forms["mean"] = np.zeros(len(data.nodes))
         if self.offsets and not (self.long or self.drift):
             # Centring alone would make a short series seem to forget faster than it does.
-            forms["offset"] = _FLAT * np.nanstd(data.values, axis=0)
+            forms["offset"] = FLAT * np.nanstd(data.values, axis=0)
         if self.normalised:
             spread = np.sqrt(np.nanvar(data.values, axis=0).mean())
-            forms["row_noise"] = np.full(len(data.nodes), _FLAT * spread)
+            forms["row_noise"] = np.full(len(data.nodes), FLAT * spread)
         space = Space(data, self.order, forms, self.pairs, self.directed, bool(self.shocks))
         likelihood = Likelihood(data, self.order, self.directed)
         return Objective(likelihood, space, self.baseline.weight, prior)

@@ -14,7 +14,7 @@ from pgnet.gp.paths.grid import Units, held_levels
 from pgnet.gp.paths.kernel import state as k
 from pgnet.gp.paths.kernel.state import Grid
 from pgnet.gp.sampling.plan import Plan
-from pgnet.gp.settings import Settings
+from pgnet.gp.settings import FLAT, Settings
 from pgnet.jit import Floats
 from pgnet.results.regulation import Regulation
 
@@ -65,7 +65,7 @@ def report(
     if grid.shocks and len(data.nodes) <= _MOST_SHOCKED:
         loadings /= np.sqrt(total)[..., None]
         draws["shocks"] = np.where(np.eye(len(data.nodes)), 1.0, loadings @ loadings.mT)
-    fitted = Fitted(settings, draws, {"offset": 10 * units.spread} if grid.offsets else {})
+    fitted = Fitted(settings, draws, {"offset": FLAT * units.spread} if grid.offsets else {})
 
     pairs = _columns(fitted.of("weight"), found, target, column)
     strengths = draws["strength"]

@@ -19,11 +19,8 @@ from pgnet.jit import Floats
 from pgnet.parallel import Farm
 from pgnet.results.regulation import Regulation
 
-_BATCH, _LEAST_BATCHES, _GROUPS = (
-    50,
-    12,
-    5,
-)  # sweeps; in a chain; of batches, for Monte Carlo errors
+_BATCH, _LEAST_BATCHES = 50, 12  # sweeps in a batch, and batches in a chain
+_GROUPS = 5  # of a chain's batches, for Monte Carlo errors
 _AIM, _MEAN_ERROR = 0.025, 0.05
 # Work is in microseconds of one core, roughly.
 _RUN_WORK, _MOST_SWEEP_WORK, _MOST_BATCHES = 240e6, 3e6, 200

@@ -44,12 +44,12 @@ def choose(
     cutoffs, plain = np.append(np.inf, cutoffs), Regressions.of(panel)
     folds = [criteria.Fold(plain, None, panel.overcount)]
     folds += criteria.folds(plain, _FOLDS) if request.criterion == "cv" else []
-    rows, bests = [], []
+    rows, bests, blocks = [], [], bias_blocks(panel)
     for number, fusion in enumerate(fusions):
         path = [Penalty(float(sparsity), float(fusion), request.norm) for sparsity in sparsities]
         stage = f"Choosing penalties, round {number + 1} of at most {len(fusions)}"
         whole, *held = (
-            _score_path(panel, f, regressions, path, cutoffs, farm, stage) for f in folds
+            _score_path(panel, f, regressions, path, blocks, cutoffs, farm, stage) for f in folds
         )
         tried = []
         for penalty, (fit, length, count), *others in zip(path, whole, *held, strict=False):
@@ -101,6 +101,7 @@ def _score_path(
     fold: criteria.Fold,
     regressions: Regressions,
     path: list[Penalty],
+    blocks: Ints,
     cutoffs: Floats,
     farm: Farm,
     stage: str,
@@ -112,7 +113,7 @@ def _score_path(
         for at in range(0, min(map(len, found)), 2)
     ]
     graphs = [candidates(solution, panel) for solution in solutions]
-    return list(farm.map(stage, _score, graphs, fold, bias_blocks(panel), cutoffs))
+    return list(farm.map(stage, _score, graphs, fold, blocks, cutoffs))
 
 
 def _score(graph: Entries, fold: criteria.Fold, blocks: Ints, cutoffs: Floats) -> Arrays:
