@@ -1,6 +1,7 @@
-"""A directed network under a stimulus that is switched on at time 0, on evenly spaced times.
+"""A directed network under a stimulus, with a prior of your own on what the stimulus pushes.
 
-The mean response is built in PyTensor, and enters the likelihood as its `trend`.
+Inputs are part of the exact likelihood, so they may change at any row, on any times. For
+knock-outs and inhibitors, also pass `targets={"drug": ("x1", "inhibitor")}`.
 """
 
 import numpy as np
@@ -10,52 +11,30 @@ import pytensor.tensor as pt
 import pgnet
 
 
-def response(coupling, decay, effect, gap, rows):
-    """(rows, P) of dx/dt = -K x + effect, from 0, by 64 steps of the second order in each gap."""
-    size = effect.type.shape[0]
-    drift = pt.zeros((size + 1, size + 1))[:size, :size].set(coupling - decay * np.eye(size))
-    small = drift[:size, size].set(effect) * gap / 64
-    step = np.eye(size + 1) + small + small @ small / 2
-    for _ in range(6):
-        step = step @ step
-    states = [pt.as_tensor(np.eye(size + 1)[size])]
-    for _ in range(rows - 1):
-        states.append(step @ states[-1])
-    return pt.stack(states)[:, :size]
-
-
 def build(data, sources, targets):
-    times, place = np.unique(data.times, return_inverse=True)
     size = len(data.nodes)
     with pm.Model() as model:
-        decay = pm.LogNormal("decay", 0, 0.5)
-        coupling = pt.zeros((size, size))[targets, sources].set(
-            pm.Normal("weight", shape=len(sources))
-        )
-        effect = pm.Normal("effect", 0, 3, shape=size)
-        trend = response(coupling, decay, effect, times[1] - times[0], len(times))[place]
-        noise = pm.HalfNormal("noise", 1)
+        weight = pm.Normal("weight", shape=len(sources))
         pgnet.CoupledMatern(
             "y",
-            coupling=coupling,
+            coupling=pt.zeros((size, size))[targets, sources].set(weight),
+            effects=pm.Laplace("effect", 0, 2, shape=(size, len(data.input_names))),
             order=1,
             directed=True,
-            rate=decay,
-            noise=noise,
-            trend=trend,
+            rate=pm.LogNormal("rate", 0, 0.5),
+            noise=pm.HalfNormal("noise", 1),
             observed=data,
         )
     return model
 
 
 if __name__ == "__main__":
-    true = np.array([[0, 0], [0.8, 0]])
-    table = (
-        pgnet.Process(true, order=1, noise=0.3).simulate(np.arange(6), series=30, seed=1).readings
-    )
-    table[["x1", "x2"]] += response(true, 1.0, pt.as_tensor([3.0, 0]), 1.0, 6).eval(
-        mode="FAST_COMPILE"
-    )[table["time"].astype(int)]
-    model = build(pgnet.read(table, series="series"), sources=[0], targets=[1])
+    # From time 0 on, the dose pushes x1 by 3, and x1 pushes x2 by 0.8.
+    process = pgnet.Process([[0, 0], [0.8, 0]], order=1, noise=0.3)
+    table = process.simulate([0, 0.5, 1, 2, 3, 5], series=120, seed=1).readings
+    table["dose"], left = table["series"] % 3 / 2, np.exp(-table["time"])
+    table["x1"] += 3 * table["dose"] * (1 - left)
+    table["x2"] += 2.4 * table["dose"] * (1 - left - table["time"] * left)
+    model = build(pgnet.read(table, series="series", inputs="dose"), sources=[0], targets=[1])
     idata = pm.sample(150, tune=200, chains=2, model=model, random_seed=1)
     print(idata.posterior.mean(("chain", "draw")))

@@ -39,6 +39,14 @@ Nodes = Annotated[str | None, Option(metavar="A,B", help="Use only these columns
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")]
 Directed = Annotated[bool, Option("--directed", help="Give edges a direction.")]
 Transform = Annotated[Literal["sqrt", "log"] | None, Option(help="Transform the readings first.")]
+Inputs = Annotated[
+    str | None, Option(metavar="A,B", help="Columns of what was done to the system.")
+]
+Targets = Annotated[
+    str | None, Option(metavar="MAP", help="Known targets, like drug=MEK:inhibitor,egf=EGFR.")
+]
+Regulators = Annotated[str | None, Option(metavar="A,B", help="The only sources of arrows.")]
+Begin = Annotated[Literal["rest", "anywhere"] | None, Option(help="Where each series begins.")]
 Order = Annotated[int | None, Option(metavar="N", help="Smoothness, 1 to 4. By default, chosen.")]
 Prior = Annotated[
     Path | None, Option(metavar="FILE", help="Believed pairs: source, target, probability.")
@@ -75,15 +83,10 @@ def fit(
     layout: Layout = "wide",
     directed: Directed = False,
     transform: Transform = None,
-    inputs: Annotated[
-        str | None, Option(metavar="A,B", help="Columns of what was done to the system.")
-    ] = None,
-    targets: Annotated[
-        str | None, Option(metavar="MAP", help="Known targets, like drug=MEK:inhibitor,egf=EGFR.")
-    ] = None,
-    regulators: Annotated[
-        str | None, Option(metavar="A,B", help="The only sources of arrows.")
-    ] = None,
+    inputs: Inputs = None,
+    targets: Targets = None,
+    regulators: Regulators = None,
+    begin: Begin = None,
     order: Order = None,
     fdr: Fdr = 0.1,
     seed: Seed = 1,
@@ -98,15 +101,9 @@ def fit(
     cluster: Cluster = None,
 ) -> None:
     """Give each edge its probability, and write edges.csv, report.html and more."""
-    from pgnet.gp.inputs import parse_targets
-
     with _checked(context, out, fdr) as write:
-        data = _read(
-            file, time, series, nodes, ignore, transform, layout=layout, inputs=_names(inputs)
-        )
-        known = None if targets is None else parse_targets(targets)
-        model = pgnet.GPNetwork(data, order, directed, regulators=_names(regulators), targets=known)
-        result = model.sample(
+        data = _read(file, time, series, nodes, ignore, inputs, transform, layout=layout)
+        result = _network(data, order, directed, regulators, targets, begin).sample(
             draws,
             seed,
             method=method,
@@ -133,6 +130,10 @@ def search(
     layout: Layout = "wide",
     directed: Directed = False,
     transform: Transform = None,
+    inputs: Inputs = None,
+    targets: Targets = None,
+    regulators: Regulators = None,
+    begin: Begin = None,
     order: Order = None,
     strategy: Annotated[
         Literal["greedy", "exhaustive"], Option(help="Exhaustive suits up to six nodes.")
@@ -153,8 +154,8 @@ def search(
 ) -> None:
     """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
     with _checked(context, out, fdr) as write:
-        data = _read(file, time, series, nodes, ignore, transform, layout=layout)
-        result = pgnet.GPNetwork(data, order, directed).search(
+        data = _read(file, time, series, nodes, ignore, inputs, transform, layout=layout)
+        result = _network(data, order, directed, regulators, targets, begin).search(
             strategy,
             score,
             seed,
@@ -296,11 +297,26 @@ def _read(
     series: Series,
     nodes: Nodes,
     ignore: Ignore,
+    inputs: Inputs = None,
     transform: Transform = None,
     **options: Any,
 ) -> "pgnet.Data":
-    data = pgnet.read(file, time, series, _names(nodes), ignore=_names(ignore), **options)
+    data = pgnet.read(file, time, series, _names(nodes), _names(inputs), _names(ignore), **options)
     return data.transform(transform) if transform else data
+
+
+def _network(
+    data: "pgnet.Data",
+    order: Order,
+    directed: bool,
+    regulators: Regulators,
+    targets: Targets,
+    begin: Begin,
+) -> "pgnet.GPNetwork":
+    from pgnet.gp.inputs import parse_targets
+
+    known, sources = None if targets is None else parse_targets(targets), _names(regulators)
+    return pgnet.GPNetwork(data, order, directed, regulators=sources, targets=known, begin=begin)
 
 
 def _show(data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:

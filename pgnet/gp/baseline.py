@@ -1,7 +1,8 @@
 """What is taken out of the readings before the network sees them.
 
 Each series' level, a response that replicates share, and slow drift all look like edges if they
-are left in. The last two are broken lines in time, fitted by least squares.
+are left in. The last two are broken lines in time, fitted by least squares. All three are
+fitted to what a rough response to the inputs leaves.
 """
 
 from dataclasses import replace
@@ -13,7 +14,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from pgnet.data.container import Data
-from pgnet.gp.response import shared_knots
+from pgnet.gp.response import shared_knots, to_inputs
 from pgnet.jit import Floats, Ints
 
 ROWS_TO_A_PIECE = 10  # of drift, at least
@@ -48,18 +49,19 @@ class Baseline:
         self.rest, self.stretch, self.weight = data, np.ones(len(data.nodes)), 1.0
         if not (levels or shared or pieces):
             return
+        response, used = to_inputs(data), np.zeros(len(data.nodes))
+        values = data.values - response
         if levels:
-            means = series_means(data)
-            self._levels = np.where(np.isnan(means), np.nanmean(data.values, axis=0), means)
-        values, used = data.values - self._levels[data.series], np.zeros(len(data.nodes))
+            means = series_means(replace(data, values=values.copy()))
+            self._levels = np.where(np.isnan(means), np.nanmean(values, axis=0), means)
+        values -= self._levels[data.series]
         for node, (column, seen) in enumerate(zip(values.T, data.seen.T, strict=True)):
             rows = np.flatnonzero(seen)
             parts: list[tuple[int | None, Ints, Floats]] = []
             if shared:
                 parts.append((None, rows, shared_knots(data.times[rows], len(data.series_names))))
-            for own in np.split(rows, np.flatnonzero(np.diff(data.series[rows])) + 1) * bool(
-                pieces
-            ):
+            each = np.split(rows, np.flatnonzero(np.diff(data.series[rows])) + 1)
+            for own in each if pieces else ():
                 shares = np.linspace(0, 1, min(pieces, -(-len(own) // ROWS_TO_A_PIECE)) + 1)
                 knots = np.unique(np.quantile(data.times[own], shares, method="nearest"))
                 parts.append((int(data.series[own[0]]), own, knots))
@@ -71,7 +73,7 @@ class Baseline:
         counts = data.seen.sum(axis=0)
         used = np.minimum(used, counts - 1)
         self.stretch, self.weight = np.sqrt(counts / (counts - used)), 1 - used.sum() / counts.sum()
-        self.rest = replace(data, values=values * self.stretch)
+        self.rest = replace(data, values=(values + response) * self.stretch)
 
     def at(self, series: Ints, times: Floats) -> Floats:
         """(rows, P). Beyond its ends, a line keeps its last value."""

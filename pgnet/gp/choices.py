@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pgnet.arguments import is_fixed
-from pgnet.gp import drift, response, screen
+from pgnet.gp import drift, inputs, response, screen
 from pgnet.gp.baseline import ROWS_TO_A_PIECE, series_means
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.objective import Objective
@@ -23,6 +23,7 @@ _DRIFTING = 0.5  # the prior share of nodes that drift, if any do
 _DRIFT_MARGIN, _SECOND_NODE = 3.0, 1.0  # the least log Bayes factors: of all, and of the runner-up
 _TIE, _PLAINLY_SMOOTH, _PLAINLY_ROUGH = 0.5, 1.0, 3.0  # differences in log density, for each node
 _ENOUGH = 4000  # readings of a node in one series, to choose the order and the drift from
+_SHARED = 0.15  # of the variance, from which a course that inputs do not explain is taken out
 _ORDER_NODES = 12  # that are asked; they are spread over the table
 
 
@@ -32,6 +33,8 @@ def decide(settings: Settings) -> Settings:
         return settings
     if settings.shocks is None:
         settings = replace(settings, shocks=settings.directed)
+    if settings.data.input_names:
+        return _decide_with_inputs(settings)
     if len(settings.data.series_names) > 1:
         settings = _decide_between_series(settings)
     # Replicates are often normalised time by time, which shows only once their course is out.
@@ -45,6 +48,23 @@ def decide(settings: Settings) -> Settings:
     if settings.open_order:
         settings = replace(settings, order=_best_order(settings), open_order=False)
     return settings
+
+
+def _decide_with_inputs(settings: Settings) -> Settings:
+    """The choices for what a rough response to the inputs leaves, so that they spare the rest."""
+    data = settings.data
+    values = data.values - response.to_inputs(data)
+    left = replace(data, values=values, inputs=data.inputs[:, :0], input_names=())
+    chosen = decide(replace(settings, data=left, targets=(), begin=None))
+    if settings.shared_response is None and chosen.shared_response:
+        # The rough response leaves a trace in all series, which the network itself will explain.
+        both = (replace(chosen, shared_response=on, drift=0) for on in (False, True))
+        before, after = (np.nanvar(one.baseline.rest.values, 0) for one in both)
+        large = np.mean((before - after) / np.nanvar(data.values, 0)) >= _SHARED
+        chosen = replace(chosen, shared_response=bool(large))
+    at_rest = inputs.need_the_start(data, bool(chosen.offsets))
+    begin = settings.begin or ("rest" if at_rest else "anywhere")
+    return replace(chosen, data=data, targets=settings.targets, begin=begin)
 
 
 def _decide_between_series(settings: Settings) -> Settings:

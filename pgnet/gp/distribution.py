@@ -1,5 +1,6 @@
 """`CoupledMatern`: the network's likelihood as a PyMC distribution."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import SymbolicRandomVariable
 from pymc.logprob.abstract import _logprob
 
+from pgnet.data.container import Data
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import InputError
 from pgnet.gp import ops
+from pgnet.gp.inputs import check_inputs, drive, held_levels, pushed
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.kalman.likelihood import DIMENSIONS, Parameters
 from pgnet.gp.likelihood import check_order
@@ -35,6 +38,8 @@ def CoupledMatern(
     start_mean: Any = None,
     start_cov: Any = None,
     row_noise: Any = None,
+    effects: Any = None,
+    targets: Mapping[str, Any] | None = None,
     trend: Any = None,
     dims: tuple[str, str] | None = None,
 ) -> Any:
@@ -60,23 +65,27 @@ def CoupledMatern(
         start_mean: The mean of x at a series' first row. By default, 0.
         start_cov: Matrix: the covariance of x there. By default, the stationary one.
         row_noise: The size, at each node, of one further error that a whole row shares.
+        effects: (P, inputs) B, the effects of `observed`'s inputs on dx/dt.
+        targets: `{input: (node, kind)}`, for the kinds "knockout" and "inhibitor".
         trend: (N, P) added to the mean, in the order of `observed`'s rows.
         dims: Names for the two axes.
     """
     data, order, directed = as_data(observed), check_order(order), bool(directed)
-    if data.input_names and trend is None:
-        raise InputError("The data have inputs: give their effect as `trend`, or ignore them.")
+    known = check_inputs(data, targets)
+    if data.input_names and effects is None and trend is None and pushed(data, known):
+        raise InputError("The data have inputs: give their `effects`, or ignore them.")
     decay = rate if decay is None else decay
-    optional = (offset, shocks, start_mean, start_cov, row_noise)
+    optional = (offset, shocks, start_mean, start_cov, row_noise, effects)
     given = (coupling, decay, rate, mean, scale, noise, *optional)
-    nodes, series = len(data.nodes), len(data.series_names)
+    series = len(data.series_names)
     parameters = Parameters(*(
-        _shaped(field, value, rank, nodes, series)
+        _shaped(field, value, rank, data)
         for field, value, rank in zip(Parameters._fields, given, DIMENSIONS, strict=True)
     ))  # fmt: skip
     grouped: Any = parameters._replace(start_mean=parameters.mean)  # that one is by series anyway
     apart = any(tensor.type.shape[0] > 1 for tensor in grouped)
-    layout = plan(data.times, data.series, data.seen, order, np.arange(series) if apart else None)
+    groups, done = np.arange(series) * apart, drive(data, known, held_levels(data, known))
+    layout = plan(data.times, data.series, data.seen, order, groups, done)
     shape, blanks = data.values.shape, np.where(data.seen, 0.0, np.nan)
     trend = np.zeros((1, 1)) if trend is None else pt.specify_shape(pt.as_tensor(trend), shape)
 
@@ -114,12 +123,13 @@ def _logp(op: Any, values: Any, _rng: Any, trend: Any, *arguments: Any, **option
     return pt.switch(pt.isinf(loglik), wall, loglik)
 
 
-def _shaped(name: str, value: Any, rank: int, nodes: int, series: int) -> Any:
+def _shaped(name: str, value: Any, rank: int, data: Data) -> Any:
     """A parameter with the shape that `Parameters` states. The kernels check no shapes."""
     if value is None:
         return pt.as_tensor(np.zeros((0,) * rank))
     tensor = pt.as_tensor(np.asarray(value, float) if not hasattr(value, "owner") else value)
-    core: tuple[int, ...] = (nodes,) * (rank - 1)
+    nodes, series = len(data.nodes), len(data.series_names)
+    core = (nodes, len(data.input_names)) if name == "effects" else (nodes,) * (rank - 1)
     if rank == 2 and tensor.type.shape[-1:] in ((), (1,)):
         # One rate for all nodes stays one, which keeps the modal filter open.
         core = (1,) if name == "rate" else core

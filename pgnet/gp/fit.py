@@ -2,22 +2,22 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from joblib import delayed
 from threadpoolctl import ThreadpoolController
 
 from pgnet.errors import InputError
 from pgnet.gp import probability
 from pgnet.gp.choices import decide
+from pgnet.gp.description import describe
 from pgnet.gp.fitted import Fitted
 from pgnet.gp.kalman.likelihood import compiled
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import Optimum, descend, factorise, finish, refine, threads_for
 from pgnet.gp.settings import Settings
+from pgnet.gp.surface.chart import NAMES
 from pgnet.jit import Floats
 from pgnet.progress import Progress
 from pgnet.results.estimate import Estimate
@@ -30,10 +30,10 @@ NO_DENSITY = "These fixed parameters give the data no density: is `noise` zero?"
 
 def refuse_too_many_edges(settings: Settings) -> None:
     """Raise if the curvature in all candidate edges would be too large."""
-    if len(settings.pairs) > MAX_EDGES:
+    if (count := len(settings.pairs) + len(settings.pushes)) > MAX_EDGES:
         raise InputError(
             f"A fit takes at most {MAX_EDGES:,} candidate edges, and this has "
-            f"{len(settings.pairs):,}: choose fewer `nodes`, or give `edges`."
+            f"{count:,}: choose fewer `nodes`, or give `edges`."
         )
 
 
@@ -46,7 +46,8 @@ def fit(settings: Settings, method: str, iterations: int, show: bool | None) -> 
         objective = settings.objective(prior=True)
         z = best_start(objective, iterations, progress)
         optimum = finish(objective, z, iterations, progress)
-        odds = probability.log_odds(objective, optimum, progress)
+        known = settings.with_pushes(np.zeros(len(settings.pairs))) == 1
+        odds = probability.log_odds(objective, optimum, known, progress)
         if method == "ml":
             objective, tick = settings.objective(prior=False), progress.stage("Fitting", None)
             factor = factorise(optimum.hessian)[0]
@@ -65,9 +66,8 @@ def working(show: bool | None) -> Iterator[Progress]:
             yield progress
 
 
-_thread_pools = functools.cache(
-    ThreadpoolController
-)  # finding them takes longer than a small search
+# Finding the pools takes longer than a small search.
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 def best_start(objective: Objective, iterations: int, progress: Progress) -> Floats:
@@ -85,60 +85,26 @@ def _report(
 ) -> Estimate:
     space, (z, _, covariance, problem) = objective.space, optimum
     values, errors = objective.values(z), _standard_errors(objective, optimum)
-    edges, (source, target) = space.slices["strength"], space.pairs.T
-    strength, spread = space.width * z[edges], space.width**2 * covariance[edges, edges]
-    pairs = {
-        "weight": values["coupling"][target, source],
+    strength = space.width * z[: space.links]
+    links = {
+        "weight": strength * space.slopes(values["decay"]),
         "weight_se": errors["weight"],
-        "strength": strength,
-        "strength_se": np.sqrt(spread.diagonal()),
+        "strength": space.reported(strength),
+        "strength_se": space.reported(space.width * np.sqrt(covariance.diagonal()[: space.links])),
         "log_odds": odds,
     }
-    fields = describe(
-        Fitted.at(settings, space, objective.theta(z)[None, None]), values, errors, pairs
-    )
-    return Estimate(method, objective.loglik(z), problem, **fields)
-
-
-def describe(
-    fitted: Fitted,
-    values: Mapping[str, Floats],
-    errors: Mapping[str, Floats],
-    pairs: Mapping[str, Floats],
-) -> dict[str, Any]:
-    """The fields of an `Estimate` that hold the parameters, and `pairs`, the edges' columns."""
-    settings = fitted.settings
-    nodes, columns = settings.data.nodes, {}
-    for name in ("rate", "decay", "mean", "scale", "noise"):
-        if name != "mean" or settings.baseline.rest is settings.data:
-            columns[name] = values[name]
-            columns |= {f"{name}_se": errors[name]} if errors else {}
-    table = np.column_stack([column * np.ones(len(nodes)) for column in columns.values()])
-    names = pd.Index(nodes, name="node")
-    index = pd.MultiIndex(
-        [names, names], settings.pairs.T, names=["source", "target"], verify_integrity=False
-    )
-    return {
-        "directed": settings.directed,
-        "time_unit": settings.data.time_unit,
-        "parameters": pd.DataFrame(table, names, list(columns)),
-        "shocks": pd.DataFrame(values["shocks"], names, names) if "shocks" in values else None,
-        "adjustments": settings.adjustments,
-        "_fitted": fitted,
-        "_pairs": pd.DataFrame(pairs, index),
-    }
+    fitted = Fitted.at(settings, space, objective.theta(z)[None, None])
+    return Estimate(method, objective.loglik(z), problem, **describe(fitted, values, errors, links))
 
 
 def _standard_errors(objective: Objective, optimum: Optimum) -> dict[str, Floats]:
     """The delta method, for each node's parameters and for each edge's weight."""
     space, (z, _, covariance, _) = objective.space, optimum
-    source, target = space.pairs.T
 
     def reported(z: Floats) -> dict[str, Floats]:
         values = objective.values(z)
-        values.pop("shocks", None)
-        values["weight"] = values.pop("coupling")[target, source]
-        return values
+        weight = space.width * z[: space.links] * space.slopes(values["decay"])
+        return {name: values[name] for name in NAMES} | {"weight": weight}
 
     # A weight depends on its own strength alone, so only the nodes' parameters need differences.
     centre, rest = reported(z), np.arange(space.slices["shocks"].stop, space.size)
@@ -148,7 +114,7 @@ def _standard_errors(objective: Objective, optimum: Optimum) -> dict[str, Floats
         slopes = np.array([(m[name] - value) / 1e-7 for m in moved]).reshape(len(rest), len(value))
         variance = (covariance[np.ix_(rest, rest)] @ slopes * slopes).sum(axis=0)
         if name == "weight":
-            own = space.width * np.sqrt(centre["decay"][source] * centre["decay"][target])
+            own = space.width * space.slopes(centre["decay"])
             edges = np.arange(len(own))
             crossed = (covariance[np.ix_(rest, edges)] * slopes).sum(axis=0)
             variance += own**2 * covariance[edges, edges] + 2 * own * crossed

@@ -1,6 +1,5 @@
 """A model with its fitted parameters: one set of them, or draws."""
 
-import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +9,7 @@ import numpy as np
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.process import Process
 from pgnet.gp.settings import Settings
-from pgnet.gp.space import Space
+from pgnet.gp.space import Space, start_covariance
 from pgnet.jit import Floats
 
 type Values = dict[str, Floats]
@@ -27,21 +26,21 @@ class Fitted:
     @classmethod
     def at(cls, settings: Settings, space: Space, theta: Floats) -> Self:
         """From coordinates (chain, draw, size + 1)."""
-        varying = {*space.blocks, "shocks", *(["decay"] if space.tied else [])}
+        varying = {*space.blocks, "shocks", "effects", *(["decay"] if space.tied else [])}
         draws: dict[str, list[Floats]] = {}
         for point in theta.reshape(-1, theta.shape[-1]):
             values = space.values(point)
             for name in [name for name in values if name in varying]:
                 draws.setdefault(name, []).append(values.pop(name))
-        del values["coupling"]
+        fixed = {name: v for name, v in values.items() if name not in ("coupling", "start_cov")}
+        fixed |= {"start": space.chart.start[0]} if len(space.chart.start) else {}
         shaped = {n: np.reshape(v, theta.shape[:2] + v[0].shape) for n, v in draws.items()}
-        return cls(settings, {"strength": theta[..., : len(space.pairs)], **shaped}, values)
+        return cls(settings, {"strength": theta[..., : len(space.pairs)], **shaped}, fixed)
 
-    @functools.cached_property
+    @property
     def likelihood(self) -> Likelihood:
         """Of the table without its baseline."""
-        settings = self.settings
-        return Likelihood(settings.baseline.rest, settings.order, settings.directed)
+        return self.settings.likelihood
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -50,7 +49,15 @@ class Fitted:
         return chains, draws
 
     def of(self, name: str) -> Floats:
-        """(chain, draw, ...) a parameter, also if it is fixed, or the edges' "weight"."""
+        """(chain, draw, ...) a parameter, also if it is fixed, or the edges' "weight".
+
+        "effect" is the inputs' `effects` in the units of the table.
+        """
+        if name == "effect":
+            return (
+                self.draws["effects"]
+                * (self.of("scale") / self.settings.baseline.stretch)[..., None]
+            )
         if name == "weight":
             decay, (source, target) = self.of("decay"), self.settings.pairs.T
             return self.draws["strength"] * np.sqrt(decay[..., source] * decay[..., target])
@@ -74,12 +81,15 @@ class Fitted:
         })  # fmt: skip
 
     def process(self) -> Process:
-        """The system at `centre`, without what was taken out or integrated out."""
-        parts = {n: value for n, value in self.centre().items() if n not in ("offset", "row_noise")}
+        """The system at `centre`, without inputs and what was taken out or integrated out."""
+        others = ("offset", "row_noise", "start_cov", "effects")
+        parts = {name: value for name, value in self.centre().items() if name not in others}
         return Process(order=self.settings.order, nodes=self.settings.data.nodes, **parts)
 
     def _values(self, drawn: Values) -> Values:
         values, (source, target) = {**self.fixed, **drawn}, self.settings.pairs.T
         coupling, root = np.zeros((len(values["decay"]),) * 2), np.sqrt(values["decay"])
         coupling[target, source] = values.pop("strength") * root[source] * root[target]
+        if "start" in values:
+            values["start_cov"] = start_covariance(values.pop("start"), values["scale"])
         return values | {"coupling": coupling if self.settings.directed else coupling + coupling.T}

@@ -3,7 +3,7 @@
 With S the spectrum of a row's readings, I_ab = N/2 * mean over frequencies of
 tr(S^-1 dS_a S^-1 dS_b). Each dS is Z + Z*, with Z a sum of a few products of two columns of the
 response H, the spectrum of x, or the identity. So one Gram matrix of those columns serves for all
-parameters, and for edges that are absent too.
+parameters, and for edges that are absent too. `forces` adds what the response to inputs tells.
 
 It is close for long, even, complete series. Uneven gaps and missing cells are allowed for roughly.
 That is enough to rank moves and to start an optimiser, and no reported score rests on it.
@@ -14,6 +14,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import linalg
 
+from pgnet.gp.forces import Forces
 from pgnet.gp.objective import Objective
 from pgnet.gp.space import gaps_between_readings
 from pgnet.gp.spectra import driving_gain, spectra
@@ -26,6 +27,7 @@ _BANDS = 3
 _FOLDS = np.unique(np.geomspace(1, 1e5, 40).round())
 _FOLD_WIDTHS = np.gradient(_FOLDS)
 _STEP = 1e-7
+_SLOW = 1  # which of the frequencies stands for those of a response to inputs
 
 # A family of parameters: left and right columns (parameters, terms), and weights that broadcast
 # to (frequencies, parameters, terms).
@@ -36,11 +38,12 @@ class Design:
     """What the information needs to know of a table."""
 
     def __init__(self, objective: Objective) -> None:
-        data, self.space = objective.likelihood.data, objective.space
+        self.likelihood, self.space = objective.likelihood, objective.space
+        data = self.likelihood.data
         seen = data.seen[data.seen.any(axis=1)]
         self.present = seen.mean(axis=0)
         self.length = len(seen) / len(data.series_names)
-        self.rows = objective.weight * len(seen)
+        self.weight, self.rows = objective.weight, objective.weight * len(seen)
         short, long = np.quantile(gaps_between_readings(data), [0.2, 0.8])
         self.gaps = np.array([short, long] if long > 1.3 * short else [0.5 * (short + long)])
 
@@ -61,29 +64,53 @@ class Information:
         columns = np.concatenate([response, spectrum, eye], axis=1).transpose(0, 2, 1, 3)
         columns = columns.reshape(len(spectrum), nodes, -1)
         self._grams = columns.conj().mT @ (self._precision @ columns)
+        self._forces = Forces(design.likelihood, values) if "effects" in values else None
 
     def of_each_edge(self) -> Floats:
-        """(edges,) the information in each strength, were all else known."""
-        pairs = self._space.pairs
-        diagonal = self._traces([self._edges(pairs)], False)[:, 0]
-        return diagonal * (self._values["decay"] * self._design.present)[pairs].prod(axis=1)
+        """(links,) the information in each strength, were all else known."""
+        space, present = self._space, self._design.present
+        diagonal = self._traces([self._edges(space.pairs)], False)[:, 0]
+        diagonal = np.append(
+            diagonal * present[space.pairs].prod(axis=1), np.zeros(len(space.pushes))
+        )
+        if self._forces:
+            diagonal += self._forces.of_each(space.pairs, space.pushes, self._resistance())
+        return diagonal * self._slopes() ** 2
 
     def matrix(self, edges: Ints) -> Floats:
         """The information in the strengths of `edges`, then in all coordinates that are no edge's.
 
-        `edges` must list every edge whose strength is not 0.
+        `edges` must list, in order, every link whose strength is not 0.
         """
         space, present = self._space, self._design.present
-        pairs, shocks = space.pairs[edges], np.zeros((0, 2), np.int64)
+        first, shocks = len(space.pairs), np.zeros((0, 2), np.int64)
+        pairs, pushes = (
+            space.pairs[edges[edges < first]],
+            space.pushes[edges[edges >= first] - first],
+        )
         if "shocks" in self._values:
             shocks = np.argwhere(np.tri(space.nodes))
         families = [self._edges(pairs), self._shocks(shocks), *self._nodes()]
         shares = [present[pairs].prod(axis=1), present[shocks].prod(axis=1), np.tile(present, 4)]
         root = np.sqrt(np.concatenate([*shares, present]))
         level = self._design.rows * self._precision[::_FREQUENCIES].real.mean(axis=0)
-        natural = linalg.block_diag(self._traces(families, True), level)
-        jacobian = root[:, None] * self._jacobian(pairs, shocks)
+        natural = linalg.block_diag(self._traces(families, True), level) * np.outer(root, root)
+        if self._forces:  # they cover the mean too
+            natural[-space.nodes :, -space.nodes :] = 0.0
+            moved = self._forces.matrix(pairs, pushes, len(shocks), self._resistance())
+            natural = np.pad(natural, (0, len(pushes))) + moved
+        jacobian = self._jacobian(edges, pairs, pushes, shocks)
         return jacobian.T @ natural @ jacobian
+
+    def _resistance(self) -> Floats:
+        """(P, P) the information that one row holds on slow forces: H* S^-1 H."""
+        nodes, slow = self._space.nodes, self._grams[_SLOW::_FREQUENCIES]
+        return self._design.weight * slow[:, :nodes, :nodes].real.mean(axis=0)
+
+    def _slopes(self) -> Floats:
+        """(links,) of each weight in its strength, with effects in units of x."""
+        space, scales = self._space, self._values["scale"][self._space.pushes[:, 1]]
+        return space.slopes(self._values["decay"]) / np.append(np.ones(len(space.pairs)), scales)
 
     def _columns(self, table: int, nodes: Ints) -> Ints:
         """(n, bands) where the nodes' columns stand, in H (table 0) or in x's spectrum (1)."""
@@ -127,8 +154,8 @@ class Information:
         weights = np.ascontiguousarray(np.hstack(parts), complex)
         return traces(self._grams, terms, weights, crossed)
 
-    def _jacobian(self, pairs: Ints, shocks: Ints) -> Floats:
-        """How the families' parameters, and last the means, move with the coordinates."""
+    def _jacobian(self, edges: Ints, pairs: Ints, pushes: Ints, shocks: Ints) -> Floats:
+        """How the families' parameters, the means and the effects move with the coordinates."""
         space, theta, scale = self._space, self._theta, self._values["scale"]
 
         def natural(values: Mapping[str, Floats]) -> Floats:
@@ -140,12 +167,14 @@ class Information:
                 np.log(values["scale"]),
                 (values["noise"] / scale) ** 2,
                 values["mean"] / scale,
+                values.get("effects", values["coupling"])[pushes[:, 1], pushes[:, 0]],
             ])  # fmt: skip
 
-        centre, others = natural(self._values), range(len(space.pairs), space.size)
-        jacobian = np.zeros((len(centre), len(pairs) + len(others)))
-        np.fill_diagonal(jacobian[: len(pairs)], np.sqrt(self._values["decay"][pairs].prod(axis=1)))
-        for column, at in enumerate(others, len(pairs)):
+        centre, others = natural(self._values), range(space.links, space.size)
+        own = np.r_[: len(pairs), len(centre) - len(pushes) : len(centre)]
+        jacobian = np.zeros((len(centre), len(own) + len(others)))
+        jacobian[own, range(len(own))] = self._slopes()[edges]
+        for column, at in enumerate(others, len(own)):
             moved = theta.copy()
             moved[at] += _STEP
             jacobian[:, column] = (natural(space.values(moved)) - centre) / _STEP

@@ -1,4 +1,4 @@
-"""What was done to the system, and the mean response to it.
+"""What was done to the system.
 
 An input holds its value until the next row of its series, and is zero before the first.
 """
@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import linalg
 
 from pgnet.data.container import Data
 from pgnet.data.sheet import same_name
 from pgnet.errors import InputError
-from pgnet.jit import Floats, Ints
+from pgnet.gp.kalman.layout import Drive
+from pgnet.jit import Floats
 
 KINDS = ("stimulus", "knockout", "inhibitor")
 _SPELLINGS = {"dose": "stimulus", "knock-out": "knockout", "knock_out": "knockout"}
@@ -110,32 +111,59 @@ def interventions(
     return out, gain
 
 
-class Response:
-    """The mean path (N, P) of dx/dt = -K x + effects input(t), from 0 in each series."""
+def acting(data: Data) -> Floats:
+    """(N, inputs) their values over the last gap before each row, and 0 at a series' first time."""
+    opens = np.diff(data.series, prepend=-1) != 0
+    moved = opens | (np.diff(data.times, prepend=np.nan) != 0)
+    before = np.roll(data.inputs, 1, axis=0) * ~opens[:, None]
+    return before[np.flatnonzero(moved)[moved.cumsum() - 1]]
 
-    def __init__(self, data: Data, stiffness: Floats, effects: Floats) -> None:
-        size, follows = len(stiffness), np.diff(data.series, prepend=-1) == 0
-        self._rows: Ints = np.flatnonzero(follows)
-        self._gaps, self._gap_of = np.unique(
-            np.diff(data.times)[self._rows - 1], return_inverse=True
-        )
-        # With the inputs as states that stay put, a step is one matrix exponential.
-        self._drift = np.zeros((size + effects.shape[1],) * 2)
-        self._drift[:size] = np.hstack([-stiffness, effects])
-        self._steps = linalg.expm(self._gaps[:, None, None] * self._drift)[:, :size]
-        self._states = np.hstack([np.zeros((len(follows), size)), data.inputs])
-        self.path = self._states[:, :size]
-        for row, gap in zip(self._rows, self._gap_of, strict=True):
-            self.path[row] = self._steps[gap] @ self._states[row - 1]
 
-    def pull_back(self, slope: Floats) -> Floats:
-        """The gradient in [-K, effects], from that in `path`."""
-        size, slope = slope.shape[1], slope.copy()
-        bars = np.zeros((len(self._gaps), *self._drift.shape))
-        for row, gap in zip(self._rows[::-1], self._gap_of[::-1], strict=True):
-            bars[gap, :size] += np.outer(slope[row], self._states[row - 1])
-            slope[row - 1] += slope[row] @ self._steps[gap, :, :size]
-        total = np.zeros_like(self._drift)
-        for gap, bar in zip(self._gaps, bars, strict=True):
-            total += gap * linalg.expm_frechet(gap * self._drift.T, bar, compute_expm=False)
-        return total[:size]
+def held_levels(data: Data, targets: tuple[Target, ...]) -> Floats:
+    """(P,) where a knock-out holds each node: at its mean reading meanwhile, or else at 0."""
+    during = interventions(acting(data), data.input_names, data.nodes, targets)[0] & data.seen
+    return np.where(during, data.values, 0.0).sum(axis=0) / np.maximum(during.sum(axis=0), 1)
+
+
+def drive(data: Data, targets: tuple[Target, ...], held: Floats) -> Drive:
+    """The table's inputs as the filters take them, with knock-outs at the levels `held` (P,)."""
+    inputs = acting(data)
+    out, gain = interventions(inputs, data.input_names, data.nodes, targets)
+    return Drive(inputs, gain, np.where(out, held, np.nan))
+
+
+def input_units(data: Data) -> Floats:
+    """(inputs,) the largest size of each."""
+    largest = abs(data.inputs).max(axis=0)
+    return np.where(largest, largest, 1.0)
+
+
+def input_beliefs(data: Data, targets: tuple[Target, ...]) -> Floats:
+    """(P, inputs) 1 where an input is known to push a node, 0 where it cannot, and otherwise NaN.
+
+    An inhibitor may also shift any node, by taking away a usual activity.
+    """
+    beliefs = np.full((len(data.nodes), len(data.input_names)), np.nan)
+    for name, _, kind in targets:
+        if kind != "inhibitor":
+            beliefs[:, data.input_names.index(name)] = 0.0
+    for name, node, kind in targets:
+        if kind == "stimulus" and node in data.nodes:
+            beliefs[data.nodes.index(node), data.input_names.index(name)] = 1.0
+    return np.where(acting(data).any(axis=0), beliefs, 0.0)
+
+
+def pushed(data: Data, targets: tuple[Target, ...]) -> bool:
+    """Whether any input is more than a knock-out or an inhibitor, and so needs its effects."""
+    blocking = {name for name, *_ in targets} - {
+        one.input for one in targets if one.kind == KINDS[0]
+    }
+    return bool(set(data.input_names) - blocking)
+
+
+def need_the_start(data: Data, offsets: bool) -> bool:
+    """Whether only the start can tell some effect from a level, as where an input is always on."""
+    later = (np.diff(data.series, prepend=-1) == 0) & (np.diff(data.times, prepend=np.nan) != 0)
+    inputs = pd.DataFrame(acting(data) / input_units(data))[later]
+    levels = inputs.groupby(data.series[later] * offsets).transform("mean")
+    return bool(np.linalg.matrix_rank(inputs - levels, 1e-8) < np.linalg.matrix_rank(inputs, 1e-8))

@@ -9,6 +9,7 @@ import numpy as np
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.gp.inputs import Target, drive, held_levels
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.kalman.likelihood import Parameters, evaluate
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
@@ -30,9 +31,18 @@ def for_all_series(values: Mapping[str, Floats]) -> Parameters:
 class Likelihood:
     """The likelihood of `data`, with the same parameters for all of its series."""
 
-    def __init__(self, data: Data, order: int, directed: bool) -> None:
-        self.data, self.order, self.directed = data, order, directed
-        self.layout = plan(data.times, data.series, data.seen, order)
+    def __init__(
+        self,
+        data: Data,
+        order: int,
+        directed: bool,
+        targets: tuple[Target, ...] = (),
+        held: Floats | None = None,
+    ) -> None:
+        self.data, self.order, self.directed, self.targets = data, order, directed, targets
+        self.held = held_levels(data, targets) if held is None else held
+        self.drive = drive(data, targets, self.held)
+        self.layout = plan(data.times, data.series, data.seen, order, drive=self.drive)
 
     def _run(self, parameters: Parameters, *task: Any) -> tuple[float, Parameters]:
         return evaluate(self.layout, self.data.values, parameters, self.order, self.directed, *task)
@@ -81,7 +91,16 @@ class Likelihood:
             inputs=data.inputs[rows],
             rows=data.rows[rows],
         )
-        return Likelihood(copies, self.order, self.directed)
+        return self.of(copies)
+
+    def of(self, data: Data) -> "Likelihood":
+        """The same model for other rows or cells."""
+        return Likelihood(data, self.order, self.directed, self.targets, self.held)
+
+    def expected(self, parameters: Parameters) -> Floats:
+        """(N, P) the readings' mean, which follows the inputs; NaN where there is no reading."""
+        nothing = replace(self.data, values=np.where(self.data.seen, 0.0, np.nan))
+        return self.on(nothing).coloured(parameters).data.values
 
     def coloured(self, parameters: Parameters) -> "Likelihood":
         """The same for a draw from the model, made from these standard normal readings."""

@@ -1,7 +1,6 @@
 """`GPNetwork`: one fixed network that drives continuous trajectories."""
 
 import functools
-import itertools
 import secrets
 import warnings
 from collections.abc import Iterable, Mapping
@@ -16,10 +15,11 @@ from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
 from pgnet.gp import screen
+from pgnet.gp.candidates import Edges, candidates
 from pgnet.gp.choices import decide
 from pgnet.gp.fit import CHOOSING, fit, working
 from pgnet.gp.forms import check_form, fixed_value
-from pgnet.gp.inputs import Response, check_effects, check_inputs, find_name
+from pgnet.gp.inputs import check_effects, check_inputs, pushed
 from pgnet.gp.kalman.likelihood import Parameters
 from pgnet.gp.knowledge import Knowledge
 from pgnet.gp.likelihood import Likelihood, check_order, for_all_series
@@ -27,7 +27,7 @@ from pgnet.gp.process import Process
 from pgnet.gp.sampling import plan
 from pgnet.gp.search.request import Options, prepare
 from pgnet.gp.settings import Settings
-from pgnet.jit import Floats, Ints
+from pgnet.jit import Floats
 from pgnet.parallel import open_farm
 from pgnet.results.estimate import Estimate
 from pgnet.results.posterior import Posterior
@@ -35,10 +35,6 @@ from pgnet.results.search import Search
 
 if TYPE_CHECKING:
     import pymc as pm
-
-type Edges = Iterable[tuple[str, str]] | None
-
-_MOST_NODES = 2000  # the edge table lists every pair
 
 
 class GPNetwork:
@@ -68,6 +64,8 @@ class GPNetwork:
         targets: For inputs whose targets are known, `{input: (node, kind)}`, or a list of those.
             The kinds are "stimulus", "knockout" and "inhibitor". Other inputs' are learned.
         effects: For `loglik`, the inputs' effects B (P, inputs) on dx/dt.
+        begin: "rest" if each series starts as the system is without inputs, or "anywhere". None
+            is "anywhere" if there are inputs whose effects show without that knowledge.
 
     The five from `offsets` on keep other causes from being taken for edges. None turns `shocks` on
     when directed and leaves the others to the data, unless all five parameters are fixed.
@@ -93,6 +91,7 @@ class GPNetwork:
         regulators: Iterable[str] | None = None,
         targets: Mapping[str, Any] | None = None,
         effects: ArrayLike | None = None,
+        begin: str | None = None,
     ) -> None:
         self.data = data = as_data(data)
         self.order, self.directed = check_order(2 if order is None else order), bool(directed)
@@ -101,17 +100,13 @@ class GPNetwork:
         self._effects = check_effects(effects, data)
         if (offsets or shared_response) and len(data.series_names) == 1:
             raise InputError("`offsets` and `shared_response` need several series.")
+        if begin not in (None, "rest", "anywhere"):
+            raise InputError(f"`begin` must be 'rest', 'anywhere' or None, not {begin!r}.")
         given = {"rate": rate, "decay": decay, "mean": mean, "scale": scale, "noise": noise}
         forms = {name: check_form(name, form, len(data.nodes)) for name, form in given.items()}
         if is_word(decay, "rate") and is_fixed(forms["rate"]):
             forms["decay"] = forms["rate"]
-        pairs = _pairs(edges, data.nodes, self.directed)
-        if regulators is not None:
-            if not self.directed:
-                raise InputError("`regulators` need a directed network.")
-            listed = [regulators] if isinstance(regulators, str) else regulators
-            places = [data.nodes.index(find_name(name, data.nodes, "a node")) for name in listed]
-            pairs = pairs[np.isin(pairs[:, 0], places)]
+        pairs = candidates(edges, regulators, data.nodes, self.directed)
         stated = {name for name, form in forms.items() if is_fixed(form) or is_prior(form)}
         self._settings = Settings(
             data,
@@ -126,6 +121,7 @@ class GPNetwork:
             drift=None if drift is None and stated <= {"noise"} else int(drift or 0),
             open_order=order is None and stated <= {"noise", "mean"},
             targets=check_inputs(data, targets),
+            begin=begin,
         )
         self._unusable = screen.unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])
@@ -157,22 +153,15 @@ class GPNetwork:
 
         Every other parameter must be fixed.
         """
-        parameters = self._parameters(coupling)
-        return self._less_response(parameters)[0].value(parameters)
+        return self._likelihood.value(self._parameters(coupling))
 
     def loglik_and_grad(self, coupling: ArrayLike) -> tuple[float, Floats]:
         """`loglik` and G (P, P), where d loglik = (G * d coupling).sum().
 
         G is zero on the diagonal, and symmetric unless the model is directed.
         """
-        parameters = self._parameters(coupling)
-        likelihood, response = self._less_response(parameters)
-        value, gradient = likelihood.value_and_gradient(parameters)
-        if response is None or not np.isfinite(value):
-            return value, gradient.coupling[0]
-        pull = likelihood.pull(parameters, likelihood.data.values) * parameters.scale
-        more = response.pull_back(pull)[:, : pull.shape[1]] * (1 - np.eye(pull.shape[1]))
-        return value, gradient.coupling[0] + (more if self.directed else (more + more.T) / 2)
+        value, gradient = self._likelihood.value_and_gradient(self._parameters(coupling))
+        return value, gradient.coupling[0]
 
     def fit(
         self, method: str = "map", *, max_iterations: int = 2000, progress: bool | None = None
@@ -189,7 +178,7 @@ class GPNetwork:
         """
         if method not in ("map", "ml"):
             raise InputError(f"The method must be 'map' or 'ml', not {method!r}.")
-        result = fit(self._without_inputs(), method, max_iterations, progress)
+        result = fit(self._screened(), method, max_iterations, progress)
         return self._finished(result)
 
     def search(
@@ -230,7 +219,7 @@ class GPNetwork:
         """
         known = Knowledge(self.data.nodes, self.directed, prior, required, forbidden)
         options = Options(strategy, score, seed, restarts, workers, definite)
-        request = prepare(self._without_inputs(), options, known, starts)
+        request = prepare(self._screened(), options, known, starts)
         with working(progress) as bar:
             from pgnet.gp.search.run import search  # importing it compiles the filters
 
@@ -258,7 +247,7 @@ class GPNetwork:
         Args:
             method: For graphs, "exact", "laplace" for a Gaussian in place of the likelihood,
                 "paths" for hidden paths on a grid, or "auto": the last if directed or with inputs,
-                and otherwise by the size of the table.
+                where it can, and otherwise by the size of the table.
             cluster: For "paths", the address of a Dask scheduler to run the chains on.
 
         The other arguments are those of `search`.
@@ -272,22 +261,23 @@ class GPNetwork:
         if self._has_edges and any(pairs is not None for pairs in (prior, required, forbidden)):
             raise InputError("`edges` fixes the graph, so prior knowledge of it has no use.")
         settings, belief = known.apply(self._screened())
-        wish = plan.Plan(method, draws, chains, seed, workers, None if self._has_edges else belief)
-        if plan.takes_paths(method, settings, self._has_edges):
-            return self._finished(
-                replace(
-                    self._sample_paths(settings, wish, cluster, progress),
-                    unmatched=tuple(known.unmatched),
-                )
-            )
-        if cluster is not None:
-            raise InputError("Only the sampler of directed networks runs on a `cluster`.")
-        plan.check(wish, settings)
-        with working(progress) as bar:
-            from pgnet.gp.sampling.run import sample  # importing it compiles the filters
+        belief = settings.with_pushes(np.ones(len(belief)) if self._has_edges else belief)
+        given = self._has_edges and (belief == 1).all()
+        wish = plan.Plan(method, draws, chains, seed, workers, None if given else belief)
+        if plan.takes_paths(wish, settings):
+            from pgnet.gp.paths.run import sample as sample_paths
 
-            bar.stage(CHOOSING, None)
-            result = sample(decide(settings), wish, bar)
+            with open_farm(workers, cluster, None, progress, True) as farm:
+                result: Posterior = sample_paths(settings, wish, belief, farm)
+        elif cluster is not None:
+            raise InputError("Only the method 'paths' runs on a `cluster`.")
+        else:
+            plan.check(wish, settings)
+            with working(progress) as bar:
+                from pgnet.gp.sampling.run import sample  # importing it compiles the filters
+
+                bar.stage(CHOOSING, None)
+                result = sample(decide(settings), wish, bar)
         return self._finished(replace(result, unmatched=tuple(known.unmatched)))
 
     def process(self, coupling: ArrayLike) -> Process:
@@ -304,42 +294,7 @@ class GPNetwork:
         """The same model and priors as `fit(method="map")`, as a plain PyMC model."""
         from pgnet.gp.pymc_model import build  # it loads PyMC
 
-        return build(decide(self._without_inputs()).objective(prior=True))
-
-    def _sample_paths(
-        self, settings: Settings, wish: plan.Plan, cluster: str | None, progress: bool | None
-    ) -> Posterior:
-        from pgnet.gp.paths.run import sample
-
-        if self._effects is not None:
-            raise InputError("`sample` learns the inputs' effects: leave `effects` unset.")
-        belief = np.ones(len(settings.pairs)) if wish.belief is None else wish.belief
-        if not self.directed:
-            pairs = np.vstack([settings.pairs, settings.pairs[:, ::-1]])
-            settings, belief = replace(settings, directed=True, pairs=pairs), np.tile(belief, 2)
-        with open_farm(wish.workers, cluster, None, progress, True) as farm:
-            farm.progress.stage(CHOOSING, None)
-            return sample(settings, wish, belief, self.directed, farm)
-
-    def _without_inputs(self) -> Settings:
-        if self.data.input_names:
-            raise InputError("Of the fits only `sample()` takes inputs: use it, or `ignore` them.")
-        return self._screened()
-
-    def _less_response(self, parameters: Parameters) -> tuple[Likelihood, Response | None]:
-        """The likelihood of the readings less the mean response to the inputs."""
-        if not self.data.input_names:
-            return self._likelihood, None
-        if self._effects is None or any(one.kind != "stimulus" for one in self._settings.targets):
-            raise InputError(
-                "With inputs this needs their `effects`, and no knock-out or inhibitor."
-            )
-        stiffness = np.diag(parameters.decay[0]) - parameters.coupling[0]
-        if not (np.isfinite(stiffness).all() and (np.linalg.eigvals(stiffness).real > 0).all()):
-            return self._likelihood, None  # it is -inf anyway
-        response = Response(self.data, stiffness, self._effects)
-        values = self.data.values - parameters.scale * response.path
-        return self._likelihood.on(replace(self.data, values=values)), response
+        return build(decide(self._screened()).objective(prior=True))
 
     def _finished[R: Estimate](self, result: R) -> R:
         if result.unmatched:
@@ -349,6 +304,8 @@ class GPNetwork:
         return result.among(self.data.nodes, self._unusable)
 
     def _screened(self) -> Settings:
+        if self._effects is not None:
+            raise InputError("`effects` is for `loglik`. A fit learns them: leave it unset.")
         screen.refuse_too_few(self.data, self._unusable)
         for name, reason in self._unusable.items():
             warnings.warn(f"Node {name!r} {reason}, so it has no edges.", FitWarning, stacklevel=3)
@@ -356,7 +313,7 @@ class GPNetwork:
 
     @functools.cached_property
     def _likelihood(self) -> Likelihood:
-        return Likelihood(self.data, self.order, self.directed)
+        return Likelihood(self.data, self.order, self.directed, self._settings.targets)
 
     @functools.cached_property
     def _fixed(self) -> tuple[Floats, ...]:
@@ -364,9 +321,12 @@ class GPNetwork:
         settings = self._settings
         free = [f"`{name}`" for name, form in settings.forms.items() if not is_fixed(form)]
         free += [f"`{name}`" for name in settings.adjustments]
+        free += ["`effects`"] * (self._effects is None and pushed(self.data, settings.targets))
+        free += ["`begin`"] * (settings.begin == "anywhere")
         if free:
             raise InputError(f"This needs fixed parameters, but these are free: {', '.join(free)}.")
         values = {name: fixed_value(name, form) for name, form in settings.forms.items()}
+        values |= {} if self._effects is None else {"effects": self._effects}
         return for_all_series({"coupling": np.zeros((0, 0)), **values})[1:]
 
     def _parameters(self, coupling: ArrayLike) -> Parameters:
@@ -374,27 +334,3 @@ class GPNetwork:
         if matrix.shape != shape:
             raise InputError(f"The coupling must have shape {shape}, not {matrix.shape}.")
         return Parameters(matrix[None], *self._fixed)
-
-
-def _pairs(edges: Edges, nodes: tuple[str, ...], directed: bool) -> Ints:
-    """Each edge once, as the positions of its source and target, in column order."""
-    if edges is None:
-        if len(nodes) > _MOST_NODES:
-            raise InputError(
-                f"GPNetwork takes up to {_MOST_NODES:,} nodes, and the table has {len(nodes):,}: "
-                "choose fewer `nodes`, or use HTERGM's relaxation."
-            )
-        every = itertools.permutations if directed else itertools.combinations
-        return np.array(list(every(range(len(nodes)), 2)), np.int64).reshape(-1, 2)
-    position, pairs = {name: at for at, name in enumerate(nodes)}, set()
-    for edge in edges:
-        if isinstance(edge, str) or len(edge) != 2:
-            raise InputError(f"An edge must be a (source, target) pair, not {edge!r}.")
-        for name in edge:
-            if str(name) not in position:
-                raise InputError(f"Edge {tuple(edge)!r} names {name!r}, which is not a node.")
-        source, target = (position[str(name)] for name in edge)
-        if source == target:
-            raise InputError(f"Edge {tuple(edge)!r} joins a node to itself: `decay` does that.")
-        pairs.add((source, target) if directed or source < target else (target, source))
-    return np.array(sorted(pairs), np.int64).reshape(-1, 2)

@@ -95,11 +95,11 @@ def _jitted(op: Kalman, **options: Any) -> Any:
     @numba_njit(fastmath=False, **options)
     def call(*a: Any) -> Any:
         # numba cannot loop over a tuple of mixed types and build another.
-        given = (plain(a[1]), plain(a[2]), plain(a[3]), plain(a[4]), plain(a[5]))
-        optional = (plain(a[6]), plain(a[7]), plain(a[8]), plain(a[9]), plain(a[10]), plain(a[11]))
+        given = (plain(a[1]), plain(a[2]), plain(a[3]), plain(a[4]), plain(a[5]), plain(a[6]))
+        optional = (plain(a[7]), plain(a[8]), plain(a[9]), plain(a[10]), plain(a[11]), plain(a[12]))
         cells = np.zeros(a[0].shape if fills else (0, 0))
-        layout = (plain(a[12]), plain(a[13]), plain(a[14]), plain(a[15]))
-        layout_rest = (plain(a[16]), plain(a[17]), plain(a[18]))
+        layout = (plain(a[13]), plain(a[14]), plain(a[15]), plain(a[16]), plain(a[17]))
+        layout_rest = (plain(a[18]), plain(a[19]), plain(a[20]), plain(a[21]))
         value, gradient = evaluate(
             layout + layout_rest, plain(a[0]), given + optional, order, directed, task, cells
         )

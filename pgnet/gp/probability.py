@@ -16,7 +16,7 @@ from pgnet.gp import sparse_prior
 from pgnet.gp.likelihood import for_all_series
 from pgnet.gp.objective import Objective
 from pgnet.gp.optimise import Optimum, factorise, hessian, refine
-from pgnet.jit import Floats, Ints
+from pgnet.jit import Flags, Floats, Ints
 from pgnet.progress import Progress
 
 _BEYOND_DOUBT = 25.0  # a log-likelihood ratio
@@ -42,16 +42,17 @@ class Gaussian(NamedTuple):
         return self.precision / width**2, shift / width
 
 
-def log_odds(objective: Objective, mode: Optimum, progress: Progress) -> Floats:
-    """Posterior log odds (edges,) that each strength is not 0, starting from the MAP estimate."""
-    if not len(objective.space.pairs):
+def log_odds(objective: Objective, mode: Optimum, required: Flags, progress: Progress) -> Floats:
+    """Posterior log odds (links,) that each strength is not 0, starting from the MAP estimate."""
+    if not objective.space.links:
         return np.zeros(0)
-    gaussian = approximate(objective, mode, np.zeros(len(objective.space.pairs), bool), progress)
-    return sparse_prior.log_odds(*gaussian.in_strengths(objective.space.width))
+    gaussian = approximate(objective, mode, required, progress)
+    odds = sparse_prior.log_odds(*gaussian.in_strengths(objective.space.width))
+    return np.where(required, np.inf, odds)
 
 
 def approximate(
-    objective: Objective, mode: Optimum, required: np.ndarray, progress: Progress
+    objective: Objective, mode: Optimum, required: Flags, progress: Progress
 ) -> Gaussian:
     """The Gaussian at a fit of the likely edges and the `required` ones."""
     flat = objective.with_edge_prior(0.0)
@@ -87,7 +88,7 @@ def _fit_edges(
     objective: Objective, edges: Ints, start: Floats, curvature: Floats, iterations: int
 ) -> tuple[Floats, float]:
     """The minimum and its value, with all strengths but those of `edges` at 0."""
-    free = np.append(edges, np.arange(len(objective.space.pairs), len(start)))
+    free = np.append(edges, np.arange(objective.space.links, len(start)))
     z = np.zeros(len(start))
 
     def restricted(part: Floats) -> tuple[float, Floats]:
@@ -141,7 +142,7 @@ def _balanced_noise(rows: int, nodes: int) -> Floats:
 
 def _expand(flat: Objective, z: Floats, curvature: Floats) -> Gaussian:
     """The Gaussian with that curvature at z."""
-    count, gradient = len(flat.space.pairs), flat(z)[1]
+    count, gradient = flat.space.links, flat(z)[1]
     anchor = _ANCHOR_A_ROW * len(flat.likelihood.data.times) * np.eye(len(z) - count)
     factor = factorise(curvature[count:, count:] + anchor)[0]
     cross = linalg.solve_triangular(factor, curvature[count:, :count], lower=True)

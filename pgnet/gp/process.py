@@ -53,11 +53,8 @@ class Process:
     ) -> None:
         matrix, self.order = np.array(coupling, float, ndmin=2), check_order(order)
         count = len(matrix)
-        if (
-            matrix.shape != (count, count)
-            or matrix.diagonal().any()
-            or not np.isfinite(matrix).all()
-        ):
+        square = matrix.shape == (count, count)
+        if not square or matrix.diagonal().any() or not np.isfinite(matrix).all():
             raise InputError("The coupling must be a finite square matrix with a zero diagonal.")
         unnamed = getattr(coupling, "columns", [f"x{at + 1}" for at in range(count)])
         self.nodes = tuple(map(str, unnamed if nodes is None else nodes))
@@ -74,10 +71,8 @@ class Process:
             square = matrix.shape == (count, count) and np.allclose(matrix, matrix.T)
             if not square or np.linalg.eigvalsh(matrix)[0] < -1e-12:
                 raise InputError(f"`shocks` must be a covariance matrix of size {count}.")
-        if (
-            np.linalg.eigvals(np.diag(self._values["decay"]) - self._values["coupling"]).real.min()
-            <= 0
-        ):
+        stiffness = np.diag(self._values["decay"]) - self._values["coupling"]
+        if np.linalg.eigvals(stiffness).real.min() <= 0:
             raise InputError("The system is unstable: weaken the coupling, or raise `decay`.")
 
     def __repr__(self) -> str:
@@ -97,7 +92,7 @@ class Process:
         members = np.arange(series).repeat(len(distinct))
         seen = np.ones((len(members), count), bool)
         layout = plan(np.tile(distinct, series), members, seen, self.order)
-        paths = draw_paths(values, self.order, layout, rng)
+        paths = draw_paths(values, self.order, layout, rng.standard_normal(seen.shape))
         paths = paths.reshape(series, -1, count)[:, place].reshape(-1, count)
         readings = paths + values["noise"] * rng.standard_normal(paths.shape)
         labels = pd.DataFrame({"time": np.tile(times, series)})
@@ -128,7 +123,7 @@ class Process:
         """(lags, P, P) for lags from 0 up, from the state (x, u, u', ...)."""
         values, count = self._values, len(self.nodes)
         drift, stationary = state_space(values, self.order)
-        blocks = [linalg.expm(lag * drift)[:count] @ stationary for lag in lags]
+        blocks = [linalg.expm(lag * drift)[:count] @ stationary[:, :count] for lag in lags]
         return np.reshape(blocks, (-1, count, count)) * np.outer(values["scale"], values["scale"])
 
     def _labelled(self, array: np.ndarray, name: str, points: Floats) -> "xr.DataArray":

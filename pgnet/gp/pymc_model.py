@@ -18,6 +18,7 @@ def build(objective: Objective) -> pm.Model:
         "source": data.nodes,
         "target": data.nodes,
         "edge": [joint.join(data.nodes[end] for end in pair) for pair in space.pairs],
+        "input": data.input_names,
         "row": range(len(data.times)),
     }
     with pm.Model(coords=coords, model=None) as model:
@@ -27,7 +28,7 @@ def build(objective: Objective) -> pm.Model:
             if block is not None and is_prior(block.form):
                 own = register(model, f"{name}_prior", block.form)
                 parts[name] = pt.atleast_1d(own)
-            elif name == "strength" and size and not space.directed:
+            elif name == "strength" and len(space.pairs) and not space.directed:
                 parts[name] = pm.Normal("strength_z", shape=size, transform=Stable(space))
             else:
                 parts[name] = pm.Normal(f"{name}_z", shape=size) if size else pt.zeros(0)
@@ -42,14 +43,20 @@ def build(objective: Objective) -> pm.Model:
             source, target = space.pairs.T
             pm.Deterministic("coupling", values["coupling"], dims=("target", "source"))
             pm.Deterministic("weight", values["coupling"][target, source], dims="edge")
+        if "effects" in values:
+            pm.Deterministic("effects", values["effects"], dims=("node", "input"))
         if "shocks" in values:
             pm.Deterministic("shocks", values["shocks"], dims=("target", "source"))
 
+        targets: dict[str, list[tuple[str, str]]] = {}
+        for name, node, kind in objective.likelihood.targets:
+            targets.setdefault(name, []).extend([(node, kind)] * (node in data.nodes))
         readings = CoupledMatern(
             "y",
             order=space.order,
             directed=space.directed,
             observed=data,
+            targets=targets,
             dims=("row", "node"),
             **values,
         )

@@ -1,10 +1,18 @@
-"""Test for a response that replicate series share. It moves all nodes at once, as edges do."""
+"""A response that replicate series share moves all nodes at once, as edges do.
+
+The part of it that inputs explain must stay in the readings.
+"""
 
 import numpy as np
 from scipy import sparse
 
 from pgnet.data.container import Data
+from pgnet.gp.inputs import acting
+from pgnet.gp.space import gaps_between_readings
 from pgnet.jit import Floats, Ints
+
+_PACES = np.array([2.0, 0.5, 0.125])  # of the responses that are tried, for a median gap
+_RIDGE = 0.01  # so that something is left of a node with few readings
 
 
 def shared_knots(times: Floats, series: int) -> Floats:
@@ -32,3 +40,23 @@ def evidence(data: Data, innovations: Floats) -> float:
     # Nodes that are correlated count for fewer.
     overlap = (np.corrcoef(errors.T) ** 2).sum() / len(data.nodes)
     return float(products / np.sqrt(2 * overlap * pairs)) if pairs else 0.0
+
+
+def to_inputs(data: Data) -> Floats:
+    """(N, P) each node's regression on the inputs, as nodes of a few paces would follow them."""
+    count, fitted = len(data.input_names), np.zeros(data.values.shape)
+    if not count:
+        return fitted
+    paces = _PACES if 2 * len(_PACES) * count < len(data.times) else _PACES[1:2]
+    gaps = np.where(np.diff(data.series) == 0, np.diff(data.times), np.inf)
+    kept = np.exp(-np.outer(gaps, paces) / np.median(gaps_between_readings(data)))
+    paths = acting(data)[:, :, None] * np.ones(len(paces))
+    for row, share in enumerate(kept, 1):
+        paths[row] += share * (paths[row - 1] - paths[row])
+    basis = paths.reshape(len(paths), -1)
+    basis /= np.maximum(abs(basis).max(axis=0), 1e-300)
+    for at, (column, seen) in enumerate(zip(data.values.T, data.seen.T, strict=True)):
+        centred = basis[seen] - basis[seen].mean(axis=0)
+        gram = centred.T @ centred + _RIDGE * np.eye(basis.shape[1])
+        fitted[:, at] = basis @ np.linalg.solve(gram, centred.T @ column[seen])
+    return fitted

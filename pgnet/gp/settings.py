@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from pgnet.arguments import Form, is_fixed, is_prior
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.baseline import Baseline
-from pgnet.gp.inputs import Target
+from pgnet.gp.inputs import Target, input_beliefs
 from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.objective import Objective
 from pgnet.gp.space import Space
-from pgnet.jit import Ints
+from pgnet.jit import Floats, Ints
 
 # The levels of series and of normalised rows get a nearly flat prior, this many spreads wide. One
 # that shrank offsets would need their correlation across nodes, or that would return as edges.
@@ -39,12 +40,22 @@ class Settings:
     lost_priors: bool = False  # whether the user had priors, which a saved result cannot hold
     long: bool = False  # whether each series outlasts the process's memory many times over
     targets: tuple[Target, ...] = ()
+    begin: str | None = None  # "rest" or "anywhere"
 
     @property
     def adjustments(self) -> tuple[str, ...]:
         """Which causes other than edges are allowed for."""
         names = ("offsets", "shared_response", "drift", "shocks", "normalised")
         return tuple(name for name in names if getattr(self, name))
+
+    @functools.cached_property
+    def pushes(self) -> Ints:
+        """(n, 2) each input and node that it may push."""
+        return np.argwhere(input_beliefs(self.data, self.targets).T != 0)
+
+    def with_pushes(self, belief: Floats) -> Floats:
+        """The belief in each pair, followed by that in each of the `pushes`."""
+        return np.append(belief, input_beliefs(self.data, self.targets).T[tuple(self.pushes.T)])
 
     def keep_nodes(self, keep: np.ndarray) -> "Settings":
         """The same model on some of the nodes."""
@@ -81,10 +92,23 @@ class Settings:
                 raise InputError(f"Column {name!r} {cause}: ignore it.")
         return found
 
+    @functools.cached_property
+    def likelihood(self) -> Likelihood:
+        """Of the table without its baseline."""
+        return Likelihood(self.baseline.rest, self.order, self.directed, self.targets)
+
+    @property
+    def start_spread(self) -> Floats:
+        """(P,) for starts from anywhere: enough to reach the first readings from a usual level."""
+        data = self.baseline.rest
+        firsts = pd.DataFrame(data.values).groupby(data.series).first()
+        away = ((firsts - np.nanmean(data.values, axis=0)) ** 2).mean().to_numpy()
+        return np.sqrt(np.nanvar(data.values, axis=0) + away)
+
     def objective(self, prior: bool) -> Objective:
         """The objective, with open choices taken as no."""
         data, forms = self.baseline.rest, dict(self.forms)
-        if data is not self.data:
+        if data is not self.data and not data.input_names:
             forms["mean"] = np.zeros(len(data.nodes))
         if self.offsets and not (self.long or self.drift):
             # Centring alone would make a short series seem to forget faster than it does.
@@ -92,6 +116,8 @@ class Settings:
         if self.normalised:
             spread = np.sqrt(np.nanvar(data.values, axis=0).mean())
             forms["row_noise"] = np.full(len(data.nodes), FLAT * spread)
-        space = Space(data, self.order, forms, self.pairs, self.directed, bool(self.shocks))
-        likelihood = Likelihood(data, self.order, self.directed)
-        return Objective(likelihood, space, self.baseline.weight, prior)
+        if self.begin == "anywhere":
+            forms["start"] = self.start_spread
+        links = self.pairs, self.pushes
+        space = Space(data, self.order, forms, *links, self.directed, bool(self.shocks))
+        return Objective(self.likelihood, space, self.baseline.weight, prior)

@@ -5,13 +5,16 @@ readings times a, which one pass each way sums. A draw is a free draw of paths a
 that mean for the difference between the true readings and those (Matheron's rule).
 """
 
-import numpy as np
-from scipy import linalg
+from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from pgnet.data.container import Data
+from pgnet.errors import InputError
 from pgnet.gp.fitted import Fitted, Values
-from pgnet.gp.kalman.layout import plan
-from pgnet.gp.likelihood import for_all_series
-from pgnet.gp.states import draw_paths, state_space
+from pgnet.gp.likelihood import Likelihood, for_all_series
+from pgnet.gp.states import draw_paths, steps
 from pgnet.jit import Floats, Ints
 
 
@@ -24,24 +27,26 @@ def smooth(
     """
     settings, rng = fitted.settings, np.random.default_rng(seed)
     data, baseline = fitted.likelihood.data, settings.baseline
-    every = np.column_stack([np.append(data.series, series), np.append(data.times, times)])
-    grid, place = np.unique(every, axis=0, return_inverse=True)
-    read, wanted = np.split(place, [len(data.times)])
-    members, clock = grid[:, 0].astype(np.int64), grid[:, 1].astype(float)
-    layout = plan(clock, members, np.ones((len(grid), len(data.nodes)), bool), settings.order)
+    firsts = data.times[np.diff(data.series, prepend=-1) != 0]
+    if "start" in fitted.fixed and (times < firsts[series]).any():
+        raise InputError("With begin='anywhere' there is no path before a series' first row.")
+    table, read, wanted = _grid(data, series, times)
+    grid = fitted.likelihood.of(table)
 
     sets = list(fitted.each(-(-draws // fitted.shape[0])))
     repeats, means = -(-draws // len(sets)), []
     variance = np.zeros((len(wanted), len(data.nodes)))
     for values in sets:
-        paths = np.array([draw_paths(values, settings.order, layout, rng) for _ in range(repeats)])
+        white = [table.values, *rng.standard_normal((repeats, *table.values.shape))]
+        drawn = np.array([draw_paths(values, settings.order, grid.layout, one) for one in white])
+        expected, paths = drawn[0], drawn[1:]
         errors = values["noise"] * rng.standard_normal((repeats, *data.values.shape))
         errors += values.get("row_noise", 0.0) * rng.standard_normal((repeats, len(read), 1))
         tables = [data.values, *np.where(data.seen, paths[:, read] + errors, np.nan)]
-        pulls = np.zeros((len(grid), len(data.nodes), len(tables)))
+        pulls = np.zeros((*table.values.shape, len(tables)))
         given = for_all_series(values)
         np.add.at(pulls, read, np.stack([fitted.likelihood.pull(given, t) for t in tables], -1))
-        found = values["mean"] + _spread(values, settings.order, members, clock, pulls)[:, wanted]
+        found = (expected + _spread(values, grid, pulls))[:, wanted]
         means.append(found[0])
         variance += ((paths[:, wanted] - found[1:]) ** 2).mean(axis=0)
         variance += noise * values["noise"] ** 2
@@ -50,22 +55,48 @@ def smooth(
     return mean, spread
 
 
-def _spread(values: Values, order: int, members: Ints, clock: Floats, pulls: Floats) -> Floats:
+def _grid(data: Data, series: Ints, times: Floats) -> tuple[Data, Ints, Ints]:
+    """A table of zeros at each time that is read or wanted, and where those two stand in it."""
+    every = np.column_stack([np.append(data.series, series), np.append(data.times, times)])
+    grid, place = np.unique(every, axis=0, return_inverse=True)
+    read, wanted = np.split(place, [len(data.times)])
+    members, inputs = (
+        grid[:, 0].astype(np.int64),
+        np.full((len(grid), len(data.input_names)), np.nan),
+    )
+    inputs[read] = data.inputs
+    table = replace(
+        data,
+        times=grid[:, 1].astype(float),
+        values=np.zeros((len(grid), len(data.nodes))),
+        series=members,
+        inputs=pd.DataFrame(inputs).groupby(members).ffill().fillna(0.0).to_numpy(float),
+        rows=pd.RangeIndex(len(grid)),
+    )
+    return table, read, wanted
+
+
+def _spread(values: Values, grid: Likelihood, pulls: Floats) -> Floats:
     """(tables, rows, P): the paths' covariance times `pulls` (rows, P, tables)."""
-    (drift, rest), scale = state_space(values, order), values["scale"][:, None]
-    joined = np.diff(members) == 0
-    gaps, index = np.unique(np.diff(clock) * joined, return_inverse=True)
-    steps, nodes, scaled = linalg.expm(gaps[:, None, None] * drift), len(scale), scale * pulls
-    out = np.empty_like(pulls)
-    state = np.zeros((len(drift), pulls.shape[2]))
-    for row, push in enumerate(scaled):
-        state = rest @ push + (steps[index[row - 1]] @ state if row and joined[row - 1] else 0.0)
-        out[row] = state[:nodes]
-    state[:] = 0.0
-    for row in range(len(joined) - 1, -1, -1):
-        state[:nodes] += scaled[row + 1]
-        state = joined[row] * (steps[index[row]].T @ state)
-        out[row] += rest.T @ state
-    totals = np.add.reduceat(pulls, np.flatnonzero(np.append(True, ~joined)))
+    (rows, nodes, count), scale, members = pulls.shape, values["scale"][:, None], grid.data.series
+    opens, gain, out = (
+        np.diff(members, prepend=-1) != 0,
+        grid.drive.gain,
+        ~np.isnan(grid.drive.held),
+    )
+    gaps, step = np.where(opens, np.inf, np.diff(grid.data.times, prepend=0.0)), dict[int, Floats]()
+    for regime in np.unique(np.hstack([gain, out]), axis=0):
+        own = np.flatnonzero((np.hstack([gain, out]) == regime).all(axis=1))
+        distinct, index = np.unique(gaps[own], return_inverse=True)
+        table = steps(values, grid.order, distinct, gain[own[0]], out[own[0]])
+        step |= {row: table[at] for row, at in zip(own.tolist(), index.tolist(), strict=True)}
+
+    states = np.zeros((rows, grid.order * nodes, count))
+    states[:, :nodes] = scale * pulls
+    for row in range(rows - 1, 0, -1):
+        states[row - 1] += step[row][0].T @ states[row]
+    for row in range(rows):
+        states[row] = step[row][0] @ states[row - 1] + step[row][1] @ states[row]
+    totals = np.add.reduceat(pulls, np.flatnonzero(opens))
     levels = values.get("offset", np.zeros(nodes))[:, None] ** 2 * totals[members]
-    return np.moveaxis(scale * out + levels, 2, 0)
+    return np.moveaxis(scale * states[:, :nodes] + levels, 2, 0)

@@ -14,6 +14,7 @@ from scipy import linalg
 
 from pgnet.arguments import Form, is_fixed, is_prior, is_word
 from pgnet.data.container import Data
+from pgnet.gp.inputs import input_units
 from pgnet.gp.surface.chart import (
     AVERAGE_SPREAD,
     DECAY,
@@ -39,6 +40,7 @@ _WIDTHS = {
 }
 _DEFAULT_FORMS = {"rate": "shared", "decay": "each", "scale": "each", "noise": "each"}
 _USUAL_NOISE = 0.3  # the prior median, as a share of a node's spread
+_PUSH = 6.0  # the lasting change, in a node's spreads, from an input's largest value at strength 1
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ def weight_width(pairs: int, nodes: int, directed: bool) -> float:
 
 
 class Space:
-    """The map from z to the parameters. `pairs` (edges, 2) lists each edge's source and target."""
+    """The map from z to the parameters.
+
+    `pairs` (edges, 2) lists each edge's source and target, and `pushes` each effect's input and
+    node. Both are *links*, and z begins with their strengths.
+    """
 
     def __init__(
         self,
@@ -72,10 +78,12 @@ class Space:
         order: int,
         forms: Mapping[str, Form],
         pairs: Ints,
+        pushes: Ints,
         directed: bool,
         shocks: bool,
     ) -> None:
         self.order, self.pairs, self.directed = order, pairs, directed
+        self.pushes, self.links = pushes, len(pairs) + len(pushes)
         self.nodes = nodes = len(data.nodes)
         self.centre, self.spread = np.nanmean(data.values, 0), np.nanstd(data.values, 0)
         self.pace = 1 / float(np.median(gaps_between_readings(data)))
@@ -93,12 +101,12 @@ class Space:
             for name, form in forms.items()
             if not is_fixed(form) and not is_word(form, "rate")
         }
-        sizes = {"strength": len(pairs), "shocks": len(self.shock_pairs)}
+        sizes = {"strength": self.links, "shocks": len(self.shock_pairs)}
         sizes |= {name: block.size for name, block in self.blocks.items()}
         ends = list(itertools.accumulate(sizes.values()))
         self.slices = {n: slice(end - sizes[n], end) for n, end in zip(sizes, ends, strict=True)}
         self.size = ends[-1]
-        self.chart = self._chart(forms)
+        self.chart = self._chart(forms, input_units(data))
 
     def _block(self, name: str, form: Form) -> Block:
         shared, own = _WIDTHS[name]
@@ -111,7 +119,7 @@ class Space:
         common = (np.sqrt(own**2 + self.nodes * shared**2) - own) / self.nodes
         return Block(form, own * np.eye(self.nodes) + common)
 
-    def _chart(self, forms: Mapping[str, Form]) -> Chart:
+    def _chart(self, forms: Mapping[str, Form], units: Floats) -> Chart:
         centre, index = np.ones((6, self.nodes)), np.full((5, self.nodes), self.size)
         usual = (self.pace, 0.5 * self.pace, self.spread, _USUAL_NOISE * self.spread, self.centre)
         for row, name in enumerate(NAMES):
@@ -141,13 +149,20 @@ class Space:
         # One rate for all nodes keeps the modal filter open.
         rates = self.nodes if np.ptp(index[RATE]) or np.ptp(centre[RATE]) else 1
         shocks = self._cells(self.shock_pairs, "shocks", True)
+        effects = np.full((self.nodes, len(units)), self.size)
+        effects.T[tuple(self.pushes.T)] = np.arange(len(self.pairs), self.links)
+        flat = (forms.get(name, np.zeros(0)) for name in ("offset", "row_noise", "start"))
+        offset, row_noise, start = (np.reshape(form, (-1, self.nodes)) for form in flat)
         return Chart(
             centre,
             index,
             self._cells(self.pairs, "strength", not self.directed),
             shocks if len(self.shock_pairs) else shocks[:0],
-            np.reshape(forms.get("offset", np.zeros(0)), (-1, self.nodes)),
-            np.reshape(forms.get("row_noise", np.zeros(0)), (-1, self.nodes)),
+            effects.ravel(),
+            _PUSH * self.spread[:, None] / units,
+            offset,
+            row_noise,
+            start,
             self.order,
             rates,
             spread,
@@ -187,14 +202,32 @@ class Space:
     def values(self, theta: Any, xp: Any = np) -> dict[str, Any]:
         """The parameters by name."""
         chart, square = self.chart, (self.nodes, self.nodes)
-        *own, coupling, entries = assemble.py_func(theta, chart, xp)  # type: ignore[attr-defined]
+        traced = assemble.py_func  # type: ignore[attr-defined]
+        *own, coupling, entries, effects = traced(theta, chart, xp)
         values = dict(zip(NAMES, own, strict=True), coupling=coupling.reshape(square))
         values["rate"] = values["rate"][: chart.rates]
         if len(chart.shocks):
             root = np.eye(self.nodes) + entries.reshape(square)
             values["shocks"] = xp.dot(root, root)
+        if len(chart.effects):
+            values["effects"] = effects.reshape(chart.effect_units.shape)
+        if len(chart.start):
+            values["start_cov"] = start_covariance(chart.start[0], values["scale"])
         fixed = {"offset": chart.offset, "row_noise": chart.row_noise}
         return values | {name: value[0] for name, value in fixed.items() if len(value)}
+
+    def slopes(self, decay: Floats) -> Floats:
+        """(..., links) each weight over its strength, for decays (..., P).
+
+        An effect's weight is in the readings' units.
+        """
+        given, node = self.pushes.T
+        effects = decay[..., node] * self.chart.effect_units[node, given]
+        return np.concatenate([np.sqrt(decay[..., self.pairs].prod(axis=-1)), effects], axis=-1)
+
+    def reported(self, strengths: Floats) -> Floats:
+        """(..., links) the same, with each effect as a lasting change in its node's spreads."""
+        return strengths * np.where(np.arange(self.links) < len(self.pairs), 1.0, _PUSH)
 
     def split(self, z: Floats) -> dict[str, Floats]:
         """The parts of z by name."""
@@ -218,6 +251,11 @@ class Space:
                 if not is_prior(self.blocks[name].form):
                     lean[self.slices[name]] = sign / self.blocks[name].mixing.sum(axis=1).mean()
         return [lean, -lean] if lean.any() else [lean]
+
+
+def start_covariance(spread: Floats, scale: Any) -> Any:
+    """(P, P) of x, for independent starts with that spread in the readings' units."""
+    return scale**-2 * np.diag(spread**2)
 
 
 def gaps_between_readings(data: Data) -> Floats:

@@ -24,19 +24,20 @@ class Stable(Transform):
 
     def __init__(self, space: Space) -> None:
         self._width, self._count = space.width, len(space.pairs)
+        self._powers = (np.arange(space.links) < self._count) / _POWER  # inputs stay as they are
         self._cells = np.minimum(space.chart.edges, self._count).reshape(space.nodes, -1)
 
     def _reach(self, value: Any) -> Any:
         """r^p. An eigenvalue's slope needs none of its vector, which has none where two meet."""
-        matrix = self._width * pt.concatenate([value, np.zeros(1)])[self._cells]
+        matrix = self._width * pt.concatenate([value[: self._count], np.zeros(1)])[self._cells]
         vector = pt.linalg.eigh(disconnected_grad(matrix))[1][:, -1]
         return (vector @ matrix @ vector) ** _POWER
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return value / (1 - self._reach(value)) ** (1 / _POWER)
+        return value / (1 - self._reach(value)) ** self._powers
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return value / (1 + self._reach(value)) ** (1 / _POWER)
+        return value / (1 + self._reach(value)) ** self._powers
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         return -(self._count / _POWER + 1) * pt.log1p(self._reach(value))

@@ -44,9 +44,8 @@ def ahead(fitted: Fitted, steps: int, prob: float, seed: int) -> pd.DataFrame:
 def filled(fitted: Fitted) -> pd.DataFrame:
     """The table, with the path's mean in each missing cell."""
     data = fitted.settings.data
-    mean = smooth(fitted, data.series, data.times, min(_DRAWS, math.prod(fitted.shape)), False, 0)[
-        0
-    ]
+    draws = min(_DRAWS, math.prod(fitted.shape))
+    mean = smooth(fitted, data.series, data.times, draws, False, 0)[0]
     return _wide(data, np.where(data.seen, data.values, mean))
 
 

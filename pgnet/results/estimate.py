@@ -49,6 +49,7 @@ class Estimate(Result):
     adjustments: tuple[str, ...]
     _fitted: "Fitted"
     _pairs: pd.DataFrame  # indexed by source and target; may leave out pairs that have no edge
+    _inputs: pd.DataFrame | None = None  # the same by input and target
     set_aside: Mapping[str, str] = field(default_factory=dict)
     unmatched: tuple[str, ...] = ()
 
@@ -81,12 +82,6 @@ class Estimate(Result):
         parameters = self.parameters.reindex(pd.Index(nodes, name="node"))
         return replace(self, parameters=parameters, set_aside=set_aside)
 
-    @property
-    def _unperturbed(self) -> "Fitted":
-        if self._fitted.settings.data.input_names:
-            raise InputError("With inputs there are no trajectories or residuals: use `predict`.")
-        return self._fitted
-
     def _rough_paths(self) -> "Floats | None":
         """(2, N, P) the paths' means and deviations at the table's rows, if they are cheap."""
         return _trajectories().rough(self._fitted)
@@ -95,9 +90,7 @@ class Estimate(Result):
         names, count = np.array(self.nodes, dtype=object), len(self.nodes)
         listed = ~np.eye(count, dtype=bool) if self.directed else ~np.tri(count, dtype=bool)
         index = pd.MultiIndex.from_arrays(names[np.argwhere(listed).T], names=["source", "target"])
-        table = self._pairs.reindex(index, fill_value=0.0)
-        table.loc[~index.isin(self._pairs.index), "log_odds"] = -np.inf
-        return table
+        return _completed(self._pairs, index)
 
     def edges(self, fdr: float = 0.1) -> pd.DataFrame:
         """Every pair of nodes, strongest evidence first: the columns of `edges.csv`.
@@ -107,9 +100,39 @@ class Estimate(Result):
         table = rank_and_select(self._every_pair().reset_index(), fdr)
         return table.assign(weight_unit=f"per {self.time_unit}")
 
+    def inputs(self, fdr: float = 0.1) -> pd.DataFrame:
+        """Each input's direct effect on each node, likeliest first: the columns of `inputs.csv`."""
+        if self._inputs is None:
+            raise InputError("The data have no inputs: name their columns in `pgnet.read`.")
+        names = [self._fitted.settings.data.input_names, self.nodes]
+        index = pd.MultiIndex.from_product(names, names=["input", "target"])
+        return rank_and_select(_completed(self._inputs, index).reset_index(), fdr)
+
     def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
         """What the command line writes, by the name of each file."""
-        return {"edges.csv": self.edges(fdr), "nodes.csv": self.parameters.reset_index()}
+        tables = {"edges.csv": self.edges(fdr), "nodes.csv": self.parameters.reset_index()}
+        return tables if self._inputs is None else tables | {"inputs.csv": self.inputs(fdr)}
+
+    def predict(
+        self,
+        times: Any,
+        inputs: Mapping[str, Any] | None = None,
+        knockouts: Any = (),
+        prob: float = 0.9,
+    ) -> pd.DataFrame:
+        """Each node's mean response from rest: its `median` over the draws, `lower` and `upper`.
+
+        Only a sample has draws: after `fit` or `search` the band is empty.
+
+        Args:
+            times: Rising. The system is at rest at the first.
+            inputs: For each input that is not 0, one value, or one for each time.
+            knockouts: Nodes to hold from the first time on, or a dict of nodes and their levels.
+            prob: The probability that the band holds. It is for the mean, without noise.
+        """
+        from pgnet.gp.prediction import predict
+
+        return predict(self._fitted, times, inputs or {}, knockouts, prob)
 
     def trajectories(
         self, times: Any = None, prob: float = 0.9, *, noise: bool = False, seed: int = 0
@@ -122,23 +145,23 @@ class Estimate(Result):
             noise: Whether the band is for a new reading, and not for the path.
             seed: For the draws that the band is from.
         """
-        return _trajectories().at_times(self._unperturbed, times, prob, noise, seed)
+        return _trajectories().at_times(self._fitted, times, prob, noise, seed)
 
     def forecast(self, steps: int = 10, prob: float = 0.9, seed: int = 0) -> pd.DataFrame:
         """As `trajectories`, for the next readings of each series, at the usual gap."""
-        return _trajectories().ahead(self._unperturbed, steps, prob, seed)
+        return _trajectories().ahead(self._fitted, steps, prob, seed)
 
     def filled(self) -> pd.DataFrame:
         """The readings by series and time, with the path's mean in each missing cell."""
-        return _trajectories().filled(self._unperturbed)
+        return _trajectories().filled(self._fitted)
 
     def residuals(self) -> pd.DataFrame:
         """Standardised one-step errors, which under the model are independent standard normals."""
-        return _trajectories().residuals(self._unperturbed)
+        return _trajectories().residuals(self._fitted)
 
     def residual_checks(self) -> pd.DataFrame:
         """For each node, tests of its residuals for memory and heavy tails, and whether `ok`."""
-        return _trajectories().checks(self._unperturbed)
+        return _trajectories().checks(self._fitted)
 
     def plot(self, fdr: float = 0.1, ax: "Axes | None" = None, seed: int = 0) -> "Axes":
         """Draw the selected edges. `seed` sets the layout."""
@@ -162,6 +185,8 @@ class Estimate(Result):
             rest = f" and {more:,} more" if more > 0 else ""
             notes.append(f"These names match no node, so their pairs were left out: {shown}{rest}.")
         notes += [told[name] for name in self.adjustments]
+        if self._fitted.settings.begin == "rest" and self._inputs is not None:
+            notes.append("Each series is taken to be at rest until its inputs begin.")
         notes += [f"Node {n!r} {why}, so it has no edges." for n, why in self.set_aside.items()]
         if self.problem:
             notes.append(f"The fit has NOT converged: {self.problem}.")
@@ -178,6 +203,12 @@ class Estimate(Result):
             f"selected at fdr=0.1{fit}."
         )
         return "\n".join([head, self.summary(), *self.notes()])
+
+
+def _completed(table: pd.DataFrame, index: pd.MultiIndex) -> pd.DataFrame:
+    """The table on that index, with the links that it lacks ruled out."""
+    odds = table["log_odds"].reindex(index, fill_value=-np.inf)
+    return table.reindex(index, fill_value=0.0).assign(log_odds=odds)
 
 
 def _trajectories() -> Any:

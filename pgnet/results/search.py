@@ -13,7 +13,8 @@ class Search(Estimate):
 
     Attributes:
         ranking: One row for each graph that was fitted, best first: `edges`, a list of
-            (source, target) names, then `score`, `loglik` and `converged`.
+            (source, target) names, then `score`, `loglik` and `converged`. With inputs,
+            `inputs` lists (input, target) names.
         strategy: "greedy" or "exhaustive".
         score: "ebic", "bic" or "loglik".
     """
@@ -37,8 +38,10 @@ class Search(Estimate):
     def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
         """What the command line writes, by the name of each file."""
         joint = " -> " if self.directed else " -- "
-        graphs = ["; ".join(map(joint.join, edges)) for edges in self.ranking["edges"]]
-        ranking, names = self.ranking.assign(edges=graphs), pd.Series(self.unmatched, dtype=str)
+        ranking, names = self.ranking.copy(), pd.Series(self.unmatched, dtype=str)
+        for column in ranking.filter(["edges", "inputs"]):
+            join = (joint if column == "edges" else " -> ").join
+            ranking[column] = ["; ".join(map(join, pairs)) for pairs in ranking[column]]
         return super().tables(fdr) | {
             "ranking.csv": ranking,
             "unmatched.csv": names.to_frame("name"),

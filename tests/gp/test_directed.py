@@ -3,91 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-import reference
 import reference_paths
 from distributed import LocalCluster
-from scipy import integrate, linalg
+from experiments import CASCADE, TIMES, arrows, experiment
+from scipy import integrate
 
 import pgnet
 from pgnet.gp.inputs import parse_targets
 from pgnet.gp.paths import run
 
-CASCADE = np.array([[0, 0, 0, 0], [0.9, 0, 0, 0], [0, -0.8, 0, 0], [0, 0, 0, 0.0]])
-
 
 @pytest.fixture(autouse=True)
 def short_runs(monkeypatch):
     monkeypatch.setattr(run, "_RUN_WORK", 0)
-
-
-def arrows(table, source="source"):
-    return set(zip(*table.query("selected")[[source, "target"]].to_numpy().T, strict=True))
-
-
-def experiment(rng, conditions, times, level=0.0):
-    """CASCADE by small Euler steps. `egf` drives a, `ko` holds b at -2, and `drug` blocks b."""
-    parts = []
-    for number, (egf, ko, drug) in enumerate(conditions):
-        x, rows, offset = np.zeros(4), [], level * rng.normal() * np.ones(4)
-        for time, gap in zip(times, np.diff(times, append=times[-1]), strict=True):
-            on = time < times[-1] / 2
-            rows.append(
-                [number, time, egf * on, ko, drug, *(x + offset + 0.1 * rng.normal(size=4))]
-            )
-            for _ in range(50):
-                x[1] = -2 if ko else x[1]
-                x = x + gap / 50 * (
-                    CASCADE @ (x * [1, 1 - drug, 1, 1]) - x + [2 * egf * on, 0, 0, 0]
-                )
-                x += 0.3 * np.sqrt(gap / 50) * rng.normal(size=4)
-        parts.append(pd.DataFrame(rows, columns=["run", "time", "egf", "ko", "drug", *"abcd"]))
-    return pd.concat(parts, ignore_index=True)
-
-
-TIMES = np.array([0, 0.5, 1, 2, 3, 4, 4.5, 5, 6, 8])
-
-
-@pytest.mark.parametrize("directed", [False, True])
-def test_the_likelihood_with_inputs(directed):
-    rng = np.random.default_rng(0)
-    times, series = np.array([0, 0.4, 0.4, 1.5, 2, 0, 1, 30]), np.array([0] * 5 + [1] * 3)
-    inputs, values = (
-        rng.normal(size=(8, 2)),
-        np.where(rng.random((8, 3)) < 0.2, np.nan, rng.normal(size=(8, 3))),
-    )
-    inputs[1] = inputs[2]
-    fixed = {
-        "rate": 1.3,
-        "decay": np.array([1, 0.7, 1.5]),
-        "mean": 0.2,
-        "scale": np.array([2, 1, 0.5]),
-        "noise": 0.3,
-    }
-    effects, coupling, move = (
-        rng.normal(size=(3, 2)),
-        *(rng.normal(0, 0.2, (2, 3, 3)) * (1 - np.eye(3))),
-    )
-    if not directed:
-        coupling, move = coupling + coupling.T, move + move.T
-
-    def slow(coupling):
-        stiffness, response = np.diag(fixed["decay"]) - coupling, np.zeros((8, 3))
-        for row in np.flatnonzero(np.diff(series) == 0):
-            rest = np.linalg.solve(stiffness, effects @ inputs[row])
-            response[row + 1] = rest + linalg.expm(stiffness * (times[row] - times[row + 1])) @ (
-                response[row] - rest
-            )
-        return reference.loglik(
-            times, values - fixed["scale"] * response, coupling, series, order=2, **fixed
-        )
-
-    frame = pd.DataFrame(values).assign(time=times, run=series, u=inputs[:, 0], v=inputs[:, 1])
-    data = pgnet.read(frame, series="run", inputs=["u", "v"])
-    model = pgnet.GPNetwork(data, 2, directed, **fixed, effects=effects)
-    value, gradient = model.loglik_and_grad(coupling)
-    assert value == model.loglik(coupling) == pytest.approx(slow(coupling), abs=1e-9)
-    wanted = (slow(coupling + 1e-6 * move) - slow(coupling - 1e-6 * move)) / 2e-6
-    assert (gradient * move).sum() == pytest.approx(wanted, rel=1e-6)
 
 
 @pytest.mark.parametrize("order", [1, 2])
@@ -183,8 +111,6 @@ def test_inputs_without_directions():
         pgnet.read(table, series="run", inputs="egf", ignore=["ko", "drug"])
     ).sample(20)
     assert (len(result.edges()), arrows(result.edges(0.05))) == (6, {("a", "b"), ("b", "c")})
-    with pytest.raises(pgnet.InputError, match="use `predict`"):
-        result.forecast()
 
 
 def test_too_many_nodes():
@@ -221,7 +147,8 @@ def test_units_and_workers_do_not_matter(table):
         ({"u": 0.5}, {"targets": {"u": ("a", "knockout")}}, "0 or 1"),
         ({"u": 10}, {"targets": {"u": ("a", "inhibitor")}}, "from 0 to 1"),
         ({}, {"regulators": ["z"]}, "'z' is not a node"),
-        ({}, {"decay": 1}, "leave these unset"),
+        ({}, {"effects": np.ones((4, 1))}, "is for `loglik`"),
+        ({}, {"begin": "low"}, "'rest', 'anywhere' or None"),
     ],
 )
 def test_bad_settings(table, change, options, message):

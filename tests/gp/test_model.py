@@ -82,8 +82,8 @@ def test_bad_calls(table, chain):
         GPNetwork(table, **FIXED).loglik(chain[:3, :3])
     with pytest.raises(InputError, match="'map' or 'ml'"):
         GPNetwork(table).fit("bayes")
-    with pytest.raises(InputError, match="inputs"):
-        GPNetwork(pgnet.read(table, inputs="d")).fit()
+    with pytest.raises(InputError, match="no inputs"):
+        GPNetwork(table).fit().inputs()
     with pytest.raises(InputError, match="Too few rows: a fit needs 5"):
         GPNetwork(table[:4]).fit()
     with pytest.raises(InputError, match="two different times"):

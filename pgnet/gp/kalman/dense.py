@@ -8,7 +8,7 @@ A prediction is then D <- F D F^T, and no process noise is ever formed. With H =
     reverse   a = S^-1 v - J r,  r <- r + H^T a,  N <- H^T S^-1 H + (I - H^T J) N (I - J^T H)
 
 Here r is the gradient in m, and (r r^T - N) / 2 the gradient in cov. Means are rows, one for each
-series of a cohort.
+series of a cohort. Where a knock-out or an inhibitor changes Pi, D changes with it.
 """
 
 import math
@@ -16,15 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.gp.kalman import regimes
 from pgnet.gp.kalman.chain import Shape, accumulate, sandwich, times, times_transposed
-from pgnet.gp.kalman.dynamics import (
-    prepare,
-    start_adjoint,
-    transitions,
-    transitions_pullback,
-)
+from pgnet.gp.kalman.dynamics import transitions_pullback
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, splat, store
-from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
+from pgnet.gp.kalman.layout import COUNT, GAP, REGIME, ROW, RUN, SERIES
 from pgnet.gp.kalman.matrices import (
     add,
     add_transposed_product,
@@ -36,7 +32,7 @@ from pgnet.gp.kalman.matrices import (
     unset,
     zeros,
 )
-from pgnet.gp.kalman.moments import Moments, moments, moments_pullback
+from pgnet.gp.kalman.moments import Moments
 from pgnet.gp.kalman.problem import (
     GRADIENT,
     LOG_2PI,
@@ -47,7 +43,7 @@ from pgnet.gp.kalman.problem import (
     Gradient,
     Problem,
 )
-from pgnet.jit import Floats, Ints, hot, inlined, kernel, runtime
+from pgnet.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
 
 
 class _Tape(NamedTuple):
@@ -59,6 +55,7 @@ class _Tape(NamedTuple):
     precisions: Floats  # (slots, P, P) S^-1, zero for missing cells
     means: Floats  # (rows, size) m after the update
     weighted: Floats  # (rows, P) S^-1 v
+    rest: Floats  # (rows, P) the resting points, then the gradient in them; empty without inputs
 
 
 class _Work(NamedTuple):
@@ -129,10 +126,11 @@ def _update(
 
 @inlined
 def _previous_means(out: Floats, problem: Problem, step: int, tape: _Tape) -> None:
-    """The means that a step predicts from."""
+    """The means that a step predicts from, less its resting points."""
     row, series = problem.steps[step, ROW], problem.steps[step, SERIES]
     if series < 0:
         copy(out, tape.means[row - len(out) : row])
+        add(out, tape.rest[row : row + len(out)], -1.0)
         return
     clear(out)
     for member in range(len(out) if len(problem.start_mean) else 0):
@@ -200,6 +198,7 @@ def _forward(
         errors, previous = work.errors[:count], work.states[0, :count]
         _previous_means(previous, problem, step, tape)
         times_transposed(means, previous, transition, shape)
+        add(means, tape.rest[row : row + count], 1.0)
         for member in range(count):
             for column in range(0, shape.nodes, WIDTH):
                 error = load(problem.values, row + member, column) - load(means, member, column)
@@ -288,6 +287,9 @@ def _backward(
         multiply(lagged, updated, tape.halves[slot], shape.size, 1.0, -1.0)
         accumulate(table_bar[index], updated, lagged, 1.0, shape)
         times(adjoint, updated, table[index], shape)
+        for member in range(count if len(tape.rest) else 0):
+            for node in range(shape.nodes):
+                tape.rest[row + member, node] = updated[member, node] - adjoint[member, node]
 
         if series >= 0:
             for member in range(count if len(problem.start_mean) else 0):
@@ -311,6 +313,7 @@ def _new_tape(problem: Problem, shape: Shape, task: int) -> _Tape:
         unset(slots, nodes, nodes),
         unset(one, rows, size)[0],
         unset(one, rows, nodes)[0],
+        zeros(rows if problem.inputs.shape[1] else runtime(0), nodes),
     )
 
 
@@ -332,27 +335,51 @@ def _new_work(problem: Problem, shape: Shape) -> _Work:
     )
 
 
+@merged
+def _rows(problem: Problem, segment: Ints) -> slice:
+    last = problem.steps[segment[1] - 1]
+    return slice(problem.steps[segment[0], ROW], last[ROW] + last[COUNT])
+
+
+@hot
+def _switch_pullback(before: Floats, after: Floats, back: _Work, count: int) -> None:
+    """Add to the gradients in two Pi's top rows, whose difference was added to D."""
+    for node in range(len(before)):
+        for index in range(len(back.covariance)):
+            bar = -count * back.covariance[node, index]
+            for member in range(count):
+                bar += back.states[0, member, node] * back.states[0, member, index]
+            bar *= 0.5 if index < len(before) else 1.0
+            before[node, index] += bar
+            after[node, index] -= bar
+
+
 @kernel
 def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float:
     """The log-likelihood, with each row's share in `terms`; -inf if the system is unstable."""
     nodes, order = len(problem.stiffness), problem.order
     bands = max(order - 1, 1)
     shape = Shape(nodes, order, order * nodes + len(problem.offset), bands, nodes + bands)
-    dynamics = prepare(problem.stiffness, problem.rate, shape)
-    if not len(dynamics.ladder):
+    systems = regimes.enter(problem, shape)
+    if len(systems) < len(problem.regimes):
         return -math.inf
-    law = moments(problem, dynamics)
     tape, work = _new_tape(problem, shape, task), _new_work(problem, shape)
     most = len(problem.segments) + len(problem.steps) // problem.segments[0, 4]
-    pieces, checkpoints = np.empty((most, 5), np.int64), unset(most, shape.size, shape.size)
-    total, table, last = 0.0, checkpoints, runtime(-1)
+    pieces, checkpoints = np.empty((most, 6), np.int64), unset(most, shape.size, shape.size)
+    total, table, last, law = 0.0, checkpoints, runtime(-1), systems[0].law
     for segment in problem.segments:
-        table, step = transitions(problem.gaps[segment[2] : segment[3]], dynamics), segment[0]
+        system, step, rows = systems[segment[REGIME]], segment[0], _rows(problem, segment)
+        if last >= 0 and pieces[last, REGIME] != segment[REGIME]:
+            add(work.covariance, law.stationary, -1.0)
+            add(work.covariance, system.law.stationary, 1.0)
+        law = system.law
+        table = regimes.held_transitions(problem.gaps[segment[2] : segment[3]], system)
+        regimes.rest(tape.rest[rows], problem.inputs[rows], system.resting, False)
         # Only the last piece's tape is still there when the reverse pass begins.
         mode = runtime(VALUE) if task == GRADIENT and segment[1] < len(problem.steps) else task
         while step < segment[1]:
             last += 1
-            for column in range(5):
+            for column in range(6):
                 pieces[last, column] = segment[column] if column else step
             copy(checkpoints[last], work.covariance)
             total += _forward(problem, pieces[last], table, law, shape, tape, work, mode, terms)
@@ -360,22 +387,27 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
     if task != GRADIENT or not math.isfinite(total):
         return total
 
-    adjoint = start_adjoint(dynamics)
-    top_bar, start_bar = zeros(nodes, shape.size), zeros(shape.size, shape.size)
+    sums = [regimes.no_bars(system) for system in systems]
     noise_bar, back = zeros(nodes, nodes), _new_work(problem, shape)
     for index in range(last, -1, -1):
         piece = pieces[index]
+        system, own, rows = systems[piece[REGIME]], sums[piece[REGIME]], _rows(problem, piece)
         gaps = problem.gaps[piece[2] : piece[3]]
         if index < last:
-            table = transitions(gaps, dynamics)
+            table = regimes.held_transitions(gaps, system)
             copy(work.covariance, checkpoints[index])
-            _forward(problem, piece, table, law, shape, tape, work, task, terms)
+            _forward(problem, piece, table, system.law, shape, tape, work, task, terms)
         table_bar = blank(len(gaps), shape.rows, shape.size)
-        bars = (table_bar, top_bar, start_bar, noise_bar)
+        bars = (table_bar, own.top, own.start, noise_bar)
         _backward(problem, piece, table, shape, tape, back, gradient, bars)
-        transitions_pullback(adjoint, table_bar, table, gaps, dynamics)
+        regimes.drop_held(table_bar, system.held)
+        transitions_pullback(own.adjoint, table_bar, table, gaps, system.dynamics)
+        add_transposed_product(own.top, tape.weighted[rows], tape.means[rows], 1.0)
+        regimes.rest(tape.rest[rows], problem.inputs[rows], own.resting, True)
+        if index and pieces[index - 1, REGIME] != piece[REGIME]:
+            before = sums[pieces[index - 1, REGIME]].top
+            _switch_pullback(before, own.top, back, problem.steps[piece[0], COUNT])
 
-    add_transposed_product(top_bar, tape.weighted, tape.means, 1.0)
     copy(problem.values, tape.weighted)
     for node in range(nodes):
         gradient.noise[node] = noise_bar[node, node]
@@ -384,5 +416,6 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
         for node in range(nodes):
             for other in range(nodes):
                 gradient.row_noise[node] += 2.0 * noise_bar[node, other] * problem.row_noise[other]
-    moments_pullback(gradient, top_bar, start_bar, adjoint, problem, law, dynamics)
+    for number in range(len(systems)):
+        regimes.leave(gradient, problem, systems[number], sums[number])
     return total

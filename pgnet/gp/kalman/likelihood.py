@@ -17,6 +17,7 @@ from pgnet.gp.kalman.layout import (
     FIRST_SEGMENT,
     FIRST_SERIES,
     FIRST_STEP,
+    HELD,
     READINGS,
     Layout,
 )
@@ -43,9 +44,10 @@ class Parameters(NamedTuple):
     start_mean: Floats = np.zeros((0, 0))  # (series, P) of x, at each series' first row
     start_cov: Floats = np.zeros((0, 0, 0))  # (groups, P, P) the same
     row_noise: Floats = np.zeros((0, 0))  # (groups, P) the size of one error that a row shares
+    effects: Floats = np.zeros((0, 0, 0))  # (groups, P, inputs) B, on dx/dt
 
 
-DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3, 2)  # of each field of Parameters
+DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3, 2, 3)  # of each field of Parameters
 NO_CELLS = np.zeros((0, 0))
 _SLACK = 1e-4  # relative: how far a coupling may be off its form, as a finite difference is
 
@@ -79,7 +81,13 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
     row_noise = np.empty(nodes if len(given.row_noise) else 0)
     series = layout.series[start[FIRST_SERIES] : end[FIRST_SERIES]]
     start_mean = np.empty((len(series) if len(given.start_mean) else 0, nodes))
+    regimes, effects = layout.regimes.copy(), np.empty((0, 0))
+    if len(given.effects):
+        effects = _own(given.effects, group).copy()
     for node in range(nodes):
+        for regime in range(len(regimes)):
+            level = regimes[regime, HELD, node] - _own(given.mean, group)[node]
+            regimes[regime, HELD, node] = level / scale[node]
         slack = _SLACK * abs(_own(given.decay, group)[node])
         if abs(coupling[node, node]) > slack:
             raise InputError("The coupling must be zero on its diagonal: `decay` sets that part.")
@@ -112,6 +120,9 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         start_mean,
         _optional(given.start_cov, group),
         row_noise,
+        layout.inputs[start[FIRST_ROW] : end[FIRST_ROW]],
+        effects,
+        regimes,
     )
 
 
@@ -131,7 +142,7 @@ def _allowed(problem: Problem, given: Parameters, group: int) -> bool:
 def _splits(problem: Problem) -> bool:
     """Whether the noise is equal to rounding, and no optional part ties the modes together."""
     splits = len(problem.offset) + len(problem.shocks) + len(problem.row_noise) == 0
-    splits &= len(problem.start_mean) + len(problem.start_cov) == 0
+    splits &= len(problem.start_mean) + len(problem.start_cov) + problem.inputs.shape[1] == 0
     for variance in problem.noise:
         splits &= abs(variance - problem.noise[0]) <= 1e-14 * variance
     return splits
@@ -178,6 +189,7 @@ def _pull_back(
     total: Parameters,
     given: Parameters,
     group: int,
+    regimes: Floats,
     gradient: Gradient,
     sums: Floats,
     directed: bool,
@@ -198,7 +210,13 @@ def _pull_back(
             row_noise_bar = gradient.row_noise[node] / scale
             _own(total.row_noise, group)[node] += row_noise_bar
             scale_bar -= _own(given.row_noise, group)[node] / scale * row_noise_bar
-        _own(total.mean, group)[node] += sums[0, node] / scale
+        for regime in range(len(regimes)):
+            if not math.isnan(regimes[regime, HELD, node]):
+                scale_bar -= gradient.held[node] * regimes[regime, HELD, node] / scale
+                break
+        for column in range(gradient.effects.shape[1]):
+            _own(total.effects, group)[node, column] += gradient.effects[node, column]
+        _own(total.mean, group)[node] += (sums[0, node] - gradient.held[node]) / scale
         _own(total.scale, group)[node] += scale_bar
         _own(total.noise, group)[node] += noise_bar
         _own(total.decay, group)[node] += gradient.stiffness[node, node]
@@ -233,6 +251,7 @@ def _zero_gradient(given: Parameters) -> Parameters:
         _like(given.start_mean),
         _like(given.start_cov),
         _like(given.row_noise),
+        _like(given.effects),
     )
 
 
@@ -276,6 +295,8 @@ def _filter_group(
         _like(problem.start_mean),
         _like(problem.start_cov),
         _like(problem.row_noise),
+        _like(problem.effects),
+        _like(problem.rate),
     )
     terms = np.empty(len(rows))
     symmetric, complete = not directed and given.rate.shape[1] == 1, readings == len(rows) * nodes
@@ -290,7 +311,7 @@ def _filter_group(
 
     if task == GRADIENT:
         _moments(sums, problem.values, table, rows, units)
-        _pull_back(total, given, group, gradient, sums, directed)
+        _pull_back(total, given, group, problem.regimes, gradient, sums, directed)
         for member in range(len(gradient.start_mean)):
             series = layout.series[layout.groups[group, FIRST_SERIES] + member]
             for node in range(nodes):
@@ -339,7 +360,8 @@ def compiled() -> Any:
         return types.Array(dtype, dimensions, "C", readonly=True)
 
     flat, square = array(1, types.int64), array(2, types.int64)
-    layout = types.Tuple([flat, flat, square, array(2, types.bool_), array(1), square, square])
+    steps = [flat, flat, square, array(2, types.bool_), array(1), square, square]
+    layout = types.Tuple([*steps, array(2), array(3)])
     given = types.Tuple([array(dimensions) for dimensions in DIMENSIONS])
     dispatcher: Any = _evaluate
     settings = (types.int64, types.bool_, types.int64)
@@ -362,9 +384,9 @@ def evaluate(
 ) -> tuple[float, Parameters]:
     """The log-likelihood of `table` (N, P), and for the task GRADIENT its gradient.
 
-    `table` has NaN exactly where `layout` has no reading. Any mean that changes from row to row
-    is taken off beforehand. An unstable system, or a parameter out of range, gives -inf and a
-    zero gradient. A coupling with a diagonal, or an asymmetric one unless `directed`, raises
+    `table` has NaN exactly where `layout` has no reading. Any trend is taken off beforehand. A
+    system that is unstable in any regime, or a parameter out of range, gives -inf and a zero
+    gradient. A coupling with a diagonal, or an asymmetric one unless `directed`, raises
     InputError. Shapes are the caller's to check.
 
     `cells` is empty, or has N rows and is filled in wherever there is a reading:

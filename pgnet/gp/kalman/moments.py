@@ -13,7 +13,7 @@ from pgnet.jit import Floats, hot, kernel
 class Moments(NamedTuple):
     """Three (size, size) matrices."""
 
-    driven: Floats  # the stationary covariance without offsets
+    driven: Floats  # the stationary covariance without offsets, were no node held
     stationary: Floats  # Pi
     start: Floats  # Pi minus the covariance at the start of a series
 
@@ -29,8 +29,16 @@ def _shock(problem: Problem, node: int, other: int) -> float:
     return problem.shocks[node, other] if len(problem.shocks) else 1.0 * (node == other)
 
 
+@hot
+def _still(matrix: Floats, held: Floats) -> None:
+    """Clear the rows and columns of the nodes that are held."""
+    for node in range(len(held)):
+        for index in range(0 if math.isnan(held[node]) else matrix.shape[1]):
+            matrix[node, index] = matrix[min(index, len(matrix) - 1), node] = 0.0
+
+
 @kernel
-def moments(problem: Problem, dynamics: Dynamics) -> Moments:
+def moments(problem: Problem, dynamics: Dynamics, held: Floats) -> Moments:
     """Solve A Pi + Pi A^T + Q = 0. With `start_cov`, x starts independent of the driving noise."""
     nodes, size = dynamics.shape.nodes, dynamics.shape.size
     last, offsets = (problem.order - 1) * nodes, problem.order * nodes
@@ -41,6 +49,7 @@ def moments(problem: Problem, dynamics: Dynamics) -> Moments:
             source[last + node, last + other] = shock * _density(problem, node, other)
     driven = integrate(source, dynamics, False)
     copy(stationary, driven)
+    _still(stationary, held)
     for node in range(len(problem.offset)):
         for row in (node, offsets + node):
             for column in (node, offsets + node):
@@ -61,18 +70,23 @@ def moments_pullback(
     problem: Problem,
     law: Moments,
     dynamics: Dynamics,
-) -> None:
-    """Finish `gradient`, from those in Pi's top rows, the starting covariance and the ladder."""
+    held: Floats,
+) -> Floats:
+    """Add to `gradient`, from those in Pi's top rows, the starting covariance and the ladder.
+
+    The gradient in this K is returned.
+    """
     shape = dynamics.shape
     nodes, size = shape.nodes, shape.size
     last, offsets = (problem.order - 1) * nodes, problem.order * nodes
     for node in range(len(problem.offset)):
-        gradient.offset[node] = top_bar[node, node] + top_bar[node, offsets + node]
+        gradient.offset[node] += top_bar[node, node] + top_bar[node, offsets + node]
     for node in range(len(problem.start_cov)):
         for index in range(size):
             top_bar[node, index] -= start_bar[node, index] * (1.0 if index < nodes else 2.0)
         for other in range(nodes):
-            gradient.start_cov[node, other] = start_bar[node, other]
+            gradient.start_cov[node, other] += start_bar[node, other]
+    _still(top_bar, held)
 
     source = zeros(size, size)
     transpose(source, top_bar, nodes, size)
@@ -82,11 +96,11 @@ def moments_pullback(
     accumulate(drift_bar, twice, law.driven, 1.0, shape)
     stiffness_bar = prepare_pullback(adjoint, drift_bar, dynamics)
     for node in range(nodes):
-        gradient.rate[node] = adjoint.rate[node]
+        gradient.rate[node] += adjoint.rate[node]
         for other in range(nodes):
-            gradient.stiffness[node, other] = stiffness_bar[node, other]
             shock_bar = 0.5 * twice[last + node, last + other] * _density(problem, node, other)
             if len(problem.shocks):
-                gradient.shocks[node, other] = shock_bar
+                gradient.shocks[node, other] += shock_bar
             share = shock_bar * _shock(problem, node, other)
             gradient.rate[node] += share * (2 * problem.order - 1) / problem.rate[node]
+    return stiffness_bar

@@ -36,6 +36,9 @@ class Problem(NamedTuple):
     start_mean: Floats  # (series, P), optional
     start_cov: Floats  # (P, P), optional
     row_noise: Floats  # (P,) g, optional: a row's errors have covariance diag(noise) + g g^T
+    inputs: Floats  # (rows, inputs + 1) over the gap before each row, then 1; or no columns
+    effects: Floats  # (P, inputs) B, optional
+    regimes: Floats  # (regimes, 2, P) as in the layout, with held levels in units of x
 
 
 class Gradient(NamedTuple):
@@ -53,6 +56,8 @@ class Gradient(NamedTuple):
     start_mean: Floats
     start_cov: Floats
     row_noise: Floats
+    effects: Floats
+    held: Floats  # (P,) in the level of a node, wherever it is held
 
 
 @hot

@@ -91,12 +91,18 @@ def _copy(state: State) -> State:
 
 
 def _is_stable(grid: Grid, state: State) -> bool:
-    """Only loops can make a network unstable, so the nodes outside them are dropped first."""
-    coupling, inside = (
-        state.weights[grid.sources, : len(grid.sources)],
-        np.arange(len(grid.sources)),
-    )
+    """In every regime. Only loops can make a network unstable, so other nodes are dropped first."""
+    inside = np.arange(len(grid.sources))
+    coupling = state.weights[grid.sources, : len(inside)]
     while not (looped := coupling.any(axis=0) & coupling.any(axis=1)).all():
         coupling, inside = coupling[np.ix_(looped, looped)], inside[looped]
-    stiffness = np.diag(np.exp(state.own[grid.sources[inside], k.DECAY])) - coupling
-    return bool(np.isfinite(state.paths).all() and (np.linalg.eigvals(stiffness).real > 0).all())
+    decay = np.diag(np.exp(state.own[grid.sources[inside], k.DECAY]))
+
+    def settles(coupling: Floats) -> bool:
+        return bool((np.linalg.eigvals(decay - coupling).real > 0).all())
+
+    if not np.isfinite(state.paths).all():
+        return False
+    if len(grid.regimes) > 1 and settles(abs(coupling)):  # so do all weaker networks
+        return True
+    return all(settles(coupling * gain[inside]) for gain in grid.regimes)

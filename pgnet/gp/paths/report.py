@@ -7,10 +7,11 @@ import pandas as pd
 from scipy import special
 
 from pgnet.data.container import Data
-from pgnet.gp.fit import describe
+from pgnet.gp.description import describe_draws
 from pgnet.gp.fitted import Fitted
+from pgnet.gp.paths import grid as grids
 from pgnet.gp.paths.chain import Draw
-from pgnet.gp.paths.grid import Units, held_levels
+from pgnet.gp.paths.grid import Units
 from pgnet.gp.paths.kernel import state as k
 from pgnet.gp.paths.kernel.state import Grid
 from pgnet.gp.sampling.plan import Plan
@@ -31,16 +32,56 @@ class Found(NamedTuple):
     error: Floats
     problem: str | None
     paths: Floats  # (some draws, N, P)
-    baseline: Floats  # (N, P) what was taken out of the readings
 
 
 def report(
     settings: Settings, data: Data, grid: Grid, found: Found, plan: Plan, directed: bool
 ) -> Regulation:
     """`data` are the readings that the chains saw."""
-    units, sources = Units.of(data), len(grid.sources)
-    stacked = (np.array([[draw[at] for draw in chain] for chain in found.draws]) for at in range(3))
-    weights, own, centres = stacked
+    units, cells, count = Units.of(data), grids.cells(settings), len(settings.pairs)
+    kept = Draw(*(np.array([[d[at] for d in chain] for chain in found.draws]) for at in range(3)))
+    gains = kept.weights[..., *cells] / np.exp(kept.own[..., cells[0], k.DECAY])
+    fitted, (given, node) = (
+        _fitted(settings, units, grid, kept, gains[..., :count]),
+        settings.pushes.T,
+    )
+    pushes = kept.weights[..., *cells][..., count:] * units.spread[node] / units.inputs[given]
+    weights = np.concatenate([fitted.of("weight"), pushes / units.time], axis=-1)
+    strengths = np.concatenate([fitted.of("strength"), gains[..., count:]], axis=-1)
+    probability = found.probability[cells].clip(0, 1)
+    more = {"probability_se": found.error[cells], "log_odds": special.logit(probability)}
+    fields = describe_draws(fitted, weights, strengths, probability, **more)
+    pairs = fields["_pairs"].assign(
+        gain=gains[..., :count].mean(axis=(0, 1)),
+        either=_either(settings.pairs, gains[..., :count] != 0, probability[:count]),
+    )
+    fields |= {
+        "directed": directed,
+        "_pairs": pairs if directed else _merged(pairs, settings.pairs),
+    }
+
+    paths, baseline = np.full((2, *settings.data.values.shape), np.nan), settings.baseline
+    mean = (units.centre + units.spread * found.paths.mean(axis=0)) / baseline.stretch
+    paths[0, : len(data.times)] = baseline.at(data.series, data.times) + mean
+    paths[1, : len(data.times)] = units.spread * found.paths.std(axis=0)
+    small = len(data.nodes) <= _MOST_SHOCKED
+    return Regulation(
+        "paths",
+        baseline.weight * fitted.likelihood.value_at(fitted.centre()) if small else np.nan,
+        found.problem,
+        **fields,
+        remarks=_remarks(found, len(grid.sources)),
+        _plan=plan._replace(method="paths", belief=None),
+        _statistics={},
+        _prior=None,
+        _paths=paths,
+        _shocks=_shock_table(data, fitted.draws.get("shocks")),
+    )
+
+
+def _fitted(settings: Settings, units: Units, grid: Grid, kept: Draw, gains: Floats) -> Fitted:
+    """The draws (chain, draw, ...) as parameters of the model in continuous time."""
+    (weights, own, centres), sources = kept, len(grid.sources)
     decay, drive = np.exp(own[..., k.DECAY]), np.exp(own[..., k.DRIVE])
     rate = np.exp(own[..., k.RATE]) if grid.smooth else np.ones_like(decay)
     density = 2 * decay * (1 + grid.smooth * decay / rate) * drive**2
@@ -48,89 +89,43 @@ def report(
     loadings = weights[..., sources + grid.inputs : -1] * np.sqrt(memory)[..., None, None]
     total = density + (loadings**2).sum(axis=-1)
     unit = np.sqrt(total / (4 * rate if grid.smooth else 2))  # of the model's x, in the kernel's
-
-    source, target = settings.pairs.T
-    column = np.searchsorted(grid.sources, source)
-    gains = weights[..., target, column] / decay[..., target]
+    (source, target), levels, nodes = (
+        settings.pairs.T,
+        _levels(grid, weights, decay),
+        settings.data.nodes,
+    )
+    size = unit / np.sqrt(decay)
     draws = {
-        "strength": gains
-        * (unit / np.sqrt(decay))[..., source]
-        / (unit / np.sqrt(decay))[..., target],
+        "strength": gains * size[..., source] / size[..., target],
         "rate": rate / units.time,
         "decay": decay / units.time,
-        "mean": units.centre + units.spread * _levels(grid, weights, decay),
+        "mean": units.centre + units.spread * levels,
         "scale": units.spread * unit,
         "noise": units.spread * np.exp(own[..., k.NOISE]),
     }
-    if grid.shocks and len(data.nodes) <= _MOST_SHOCKED:
+    if grid.shocks and len(nodes) <= _MOST_SHOCKED:
         loadings /= np.sqrt(total)[..., None]
-        draws["shocks"] = np.where(np.eye(len(data.nodes)), 1.0, loadings @ loadings.mT)
-    fitted = Fitted(settings, draws, {"offset": FLAT * units.spread} if grid.offsets else {})
-
-    pairs = _columns(fitted.of("weight"), found, target, column)
-    strengths = draws["strength"]
-    pairs |= {
-        "strength": strengths.mean((0, 1)),
-        "strength_se": strengths.std((0, 1)),
-        "gain": gains.mean((0, 1)),
-    }
-    pairs["either"] = _either(settings.pairs, gains != 0, pairs["probability"])
-    values, errors = (
-        {n: f(v, axis=(0, 1)) for n, v in draws.items() if n != "strength"}
-        for f in (np.mean, np.std)
-    )
-    fields = describe(fitted, values, errors, pairs)
-    if not directed:
-        fields |= {"directed": False, "_pairs": _merged(fields["_pairs"], settings.pairs)}
-
-    pushes = weights[..., sources : sources + grid.inputs]
-    effects = pushes * units.spread[:, None] / (units.time * units.inputs)
-    paths = np.full((2, *settings.data.values.shape), np.nan)
-    paths[0, : len(data.times)] = (
-        found.baseline + units.centre + units.spread * found.paths.mean(axis=0)
-    )
-    paths[1, : len(data.times)] = units.spread * found.paths.std(axis=0)
-    plain = not data.input_names and len(data.nodes) <= _MOST_SHOCKED
-    return Regulation(
-        "paths",
-        settings.baseline.weight * fitted.likelihood.value_at(fitted.centre()) if plain else np.nan,
-        found.problem,
-        **fields,
-        remarks=_remarks(found, sources),
-        _plan=plan._replace(method="paths", belief=None),
-        _statistics={},
-        _prior=None,
-        _effects=effects,
-        _paths=paths,
-        _held=held_levels(data, settings),
-        _inputs=_input_table(data, effects, pushes / decay[..., None], found, sources),
-        _shocks=_shock_table(data, draws.get("shocks")),
-    )
+        draws["shocks"] = np.where(np.eye(len(nodes)), 1.0, loadings @ loadings.mT)
+    if grid.inputs:
+        effects = weights[..., sources : sources + grid.inputs] / units.inputs
+        # In the kernel an inhibitor scales a path around its average, and here around its level.
+        columns = {nodes[node]: column for column, node in enumerate(grid.sources)}
+        for name, node, kind in settings.targets:
+            if kind == "inhibitor" and node in columns:
+                lost = weights[..., columns[node]] * levels[..., nodes.index(node), None]
+                effects[..., settings.data.input_names.index(name)] -= lost
+        draws["effects"] = effects / (units.time * unit[..., None])
+    fixed = {"offset": FLAT * units.spread} if grid.offsets else {}
+    fixed |= {"start": settings.start_spread} if settings.begin == "anywhere" else {}
+    return Fitted(settings, draws, fixed)
 
 
 def _levels(grid: Grid, weights: Floats, decay: Floats) -> Floats:
     """Where the nodes settle without inputs. The sources' levels set all others."""
     coupling, constant = weights[..., : len(grid.sources)], weights[..., -1:]
-    stiffness = (
-        decay[..., grid.sources, None] * np.eye(len(grid.sources)) - coupling[..., grid.sources, :]
-    )
-    return (constant + coupling @ np.linalg.solve(stiffness, constant[..., grid.sources, :]))[
-        ..., 0
-    ] / decay
-
-
-def _columns(weights: Floats, found: Found, *cells: Any) -> dict[str, Floats]:
-    lower, upper = np.quantile(weights, (0.05, 0.95), axis=(0, 1))
-    probability = found.probability[cells].clip(0, 1)
-    return {
-        "weight": weights.mean(axis=(0, 1)),
-        "probability": probability,
-        "weight_lower": lower,
-        "weight_upper": upper,
-        "weight_se": weights.std(axis=(0, 1)),
-        "probability_se": found.error[cells],
-        "log_odds": special.logit(probability),
-    }
+    own = decay[..., grid.sources, None] * np.eye(len(grid.sources))
+    levels = np.linalg.solve(own - coupling[..., grid.sources, :], constant[..., grid.sources, :])
+    return (constant + coupling @ levels)[..., 0] / decay
 
 
 def _reverses(pairs: Any) -> Any:
@@ -140,10 +135,8 @@ def _reverses(pairs: Any) -> Any:
 
 def _either(pairs: Any, on: Any, probability: Floats) -> Floats:
     back = _reverses(pairs)
-    other, both = (
-        probability[back] * (back >= 0),
-        (on & on[..., back]).mean(axis=(0, 1)) * (back >= 0),
-    )
+    other = probability[back] * (back >= 0)
+    both = (on & on[..., back]).mean(axis=(0, 1)) * (back >= 0)
     return (probability + other - both).clip(np.maximum(probability, other), 1)
 
 
@@ -153,18 +146,6 @@ def _merged(table: pd.DataFrame, pairs: Any) -> pd.DataFrame:
     means = (table + table.iloc[_reverses(pairs)].to_numpy())[forward] / 2
     merged = means[["weight", "strength"]].assign(probability=means["either"])
     return merged.assign(log_odds=special.logit(means["either"]))
-
-
-def _input_table(
-    data: Data, effects: Floats, gains: Floats, found: Found, sources: int
-) -> pd.DataFrame:
-    given, node = np.indices((len(data.input_names), len(data.nodes))).reshape(2, -1)
-    names = {
-        "input": pd.array(data.input_names, "str")[given],
-        "target": pd.array(data.nodes, "str")[node],
-    }
-    columns = _columns(effects[..., node, given], found, node, sources + given)
-    return pd.DataFrame(names | columns | {"strength": gains[..., node, given].mean(axis=(0, 1))})
 
 
 def _shock_table(data: Data, shocks: Floats | None) -> pd.DataFrame | None:

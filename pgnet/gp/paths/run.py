@@ -2,11 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.gp.fit import CHOOSING
 from pgnet.gp.paths import grid as grids
 from pgnet.gp.paths.chain import Chain, Draw, advance, begin
 from pgnet.gp.paths.kernel import state as k
@@ -26,6 +29,7 @@ _AIM, _MEAN_ERROR = 0.025, 0.05
 _RUN_WORK, _MOST_SWEEP_WORK, _MOST_BATCHES = 240e6, 3e6, 200
 _MOST_CELLS = 15_000_000  # of the weights in all draws that are kept
 _DECAY_IN_A_STEP, _FINEST = 0.55, 6
+_MEMORIES_TO_REST, _LONGEST_LEAD = 5, 40
 _MANY_NODES, _DECAY_IN_A_LONG_STEP = 50, 1.25  # from here on, more sweeps do more than finer ones
 
 
@@ -34,27 +38,23 @@ def sweep_work(grid: Grid) -> float:
     return grid.counts.size * (0.4 + 0.003 * grid.belief.shape[1]) + 150
 
 
-def sample(
-    settings: Settings, plan: Plan, belief: Floats, directed: bool, farm: Farm
-) -> Regulation:
-    """Sample a model on ordered pairs, with each pair's `belief`, or NaN for the learned one."""
-    work = sweep_work(grids.build(settings.data, settings, belief, 2)[0])
-    if work > _MOST_SWEEP_WORK:
+def sample(settings: Settings, plan: Plan, belief: Floats, farm: Farm) -> Regulation:
+    """Sample with each link's `belief`, or NaN for the learned one. A pair is two arrows."""
+    directed = settings.directed
+    if not directed:
+        belief = np.append(belief[: len(settings.pairs)], belief)
+        pairs = np.vstack([settings.pairs, settings.pairs[:, ::-1]])
+        settings = replace(settings, directed=True, pairs=pairs)
+    if sweep_work(grids.build(settings.data, settings, belief, 2, 0)[0]) > _MOST_SWEEP_WORK:
         raise InputError(
             f"{len(settings.data.nodes):,} nodes and {len(settings.data.times):,} rows are too "
             "many for a directed network: name the `regulators`, or choose fewer nodes."
         )
-    settings, data, baseline = prepare(settings)
+    farm.progress.stage(CHOOSING, None)
+    settings, data = prepare(settings)
     pilot, *rngs = np.random.default_rng(plan.seed).spawn(plan.chains + 1)
     farm.progress.stage("Choosing the grid (the first run compiles)", None)
-    grid, inputs = grids.build(data, settings, belief, 2)
-    decay = np.exp(
-        advance(begin(pilot, grid, inputs), grid, _BATCH // 2, _BATCH)[0].state.centres[k.DECAY]
-    )
-    fineness = int(np.clip(np.ceil(decay / _DECAY_IN_A_STEP), 2, _FINEST))
-    if len(data.nodes) >= _MANY_NODES:
-        fineness = int(min(np.ceil(decay / _DECAY_IN_A_LONG_STEP), _FINEST))
-    grid, inputs = grids.build(data, settings, belief, fineness)
+    grid, inputs = _fitting_grid(data, settings, belief, pilot)
 
     chains: list[Any] = list(farm.map("Warming up", begin, rngs, grid, inputs))
     keep = int(np.clip(_MOST_CELLS // (plan.chains * chains[0].state.weights.size), 10, plan.draws))
@@ -92,20 +92,27 @@ def sample(
         problem = "nearly every move made the network unstable"
     elif likely.any() and (mean := error[likely].mean()) > _MEAN_ERROR:
         problem = f"the chains have not mixed, and likely edges are uncertain by {mean:.2f}"
-    return report(
-        settings,
-        data,
-        grid,
-        Found(kept, probability, error, problem, np.concatenate(list(paths)), baseline),
-        plan,
-        directed,
-    )
+    found = Found(kept, probability, error, problem, np.concatenate(list(paths)))
+    return report(settings, data, grid, found, plan, directed)
+
+
+def _fitting_grid(
+    data: Data, settings: Settings, belief: Floats, rng: np.random.Generator
+) -> tuple[Grid, Floats]:
+    """A grid whose steps suit the nodes' usual decay, as a short chain finds it."""
+    grid, inputs = grids.build(data, settings, belief, 2, 0)
+    state = advance(begin(rng, grid, inputs), grid, _BATCH // 2, _BATCH)[0].state
+    decay = np.exp(state.centres[k.DECAY])
+    fineness = int(np.clip(np.ceil(decay / _DECAY_IN_A_STEP), 2, _FINEST))
+    if len(data.nodes) >= _MANY_NODES:
+        fineness = int(min(np.ceil(decay / _DECAY_IN_A_LONG_STEP), _FINEST))
+    lead = min(int(_MEMORIES_TO_REST * fineness / decay), _LONGEST_LEAD)
+    return grids.build(data, settings, belief, fineness, lead * (settings.begin == "rest"))
 
 
 def _estimate(batches: list[Floats]) -> tuple[Floats, Floats]:
     """The probabilities and their Monte Carlo errors, from batches (chains, P, candidates)."""
     stacked = np.array(batches)
     groups = np.concatenate([part.mean(axis=0) for part in np.array_split(stacked, _GROUPS)])
-    return stacked.mean(axis=(0, 1), dtype=float), groups.std(axis=0, ddof=1, dtype=float) / len(
-        groups
-    ) ** 0.5
+    errors = groups.std(axis=0, ddof=1, dtype=float) / np.sqrt(len(groups))
+    return stacked.mean(axis=(0, 1), dtype=float), errors

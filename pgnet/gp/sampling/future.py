@@ -15,7 +15,6 @@ from scipy import special
 from pgnet.errors import InputError
 from pgnet.gp.fit import working
 from pgnet.gp.fitted import Fitted
-from pgnet.gp.likelihood import Likelihood
 from pgnet.gp.sampling.inference_data import row_terms
 from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
@@ -79,7 +78,7 @@ def _foretold(result: Posterior, ahead: Ints, progress: Progress) -> tuple[Float
     while len(found) < len(ahead):
         values, rest = data.values.copy(), ahead[len(found) :]
         values[rest] = np.nan
-        past = Likelihood(replace(data, values=values), settings.order, settings.directed)
+        past = objective.likelihood.of(replace(data, values=values))
         theta = draw(objective.on(past, objective.weight), plan, progress).theta
         terms, fits = row_terms(Fitted.at(settings, objective.space, theta))[:, rest], fits + 1
         weights = np.full(len(terms), -np.log(len(terms)))

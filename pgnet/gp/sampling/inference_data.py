@@ -20,10 +20,12 @@ def parameters(fitted: Fitted) -> xr.Dataset:
     nodes, joint = list(settings.data.nodes), " -> " if settings.directed else " - "
     edges = [joint.join(nodes[end] for end in pair) for pair in settings.pairs]
     found: dict[str, tuple[tuple[str, ...], Floats]] = {}
-    for name in ("weight", *fitted.draws):
+    for name in ("weight", *("effect" if name == "effects" else name for name in fitted.draws)):
         value = fitted.of(name)
         if name in ("weight", "strength"):
             found[name] = ((*_SAMPLE, "edge"), value)
+        elif name == "effect":
+            found[name] = ((*_SAMPLE, "node", "input"), value)
         elif name == "shocks":
             found[name] = ((*_SAMPLE, "node", "other"), value)
         elif (value == value[..., :1]).all():  # the nodes share it
@@ -32,6 +34,7 @@ def parameters(fitted: Fitted) -> xr.Dataset:
             found[name] = ((*_SAMPLE, "node"), value)
     coords = dict(zip(_SAMPLE, map(np.arange, fitted.shape), strict=True))
     labels = {"node": nodes, "edge": edges} | ({"other": nodes} if "shocks" in found else {})
+    labels |= {"input": list(settings.data.input_names)} if "effect" in found else {}
     return xr.Dataset(found, coords | labels)
 
 

@@ -9,6 +9,7 @@ from pgnet.errors import InputError
 from pgnet.gp.fit import refuse_too_many_edges
 from pgnet.gp.kalman.layout import RUN, SERIES
 from pgnet.gp.likelihood import Likelihood
+from pgnet.gp.objective import Objective
 from pgnet.gp.screen import is_normalised
 from pgnet.gp.settings import Settings
 from pgnet.jit import Floats
@@ -28,27 +29,24 @@ class Plan(NamedTuple):
     chains: int
     seed: int
     workers: int
-    belief: Floats | None  # (pairs,) None on a given graph
+    belief: Floats | None  # (links,) None on a given graph
 
 
-def takes_paths(method: str, settings: Settings, has_edges: bool) -> bool:
-    """Whether the path sampler runs. It refuses what that must take but cannot."""
+def takes_paths(plan: Plan, settings: Settings) -> bool:
+    """Whether the path sampler runs. It refuses what it is asked for but cannot take."""
     able = all(form is None for form in settings.forms.values()) and settings.order <= 2
     able = able and not settings.normalised
-    if method == "paths" or settings.data.input_names:
-        if not able or method not in ("auto", "paths"):
-            raise InputError(
-                "Inputs need method='paths', which takes orders 1 and 2 and estimates `rate`, "
-                "`decay`, `mean`, `scale` and `noise`: leave these unset."
-            )
-        return True
+    if plan.method == "paths" and not able:
+        raise InputError(
+            "The method 'paths' takes orders 1 and 2 and estimates `rate`, `decay`, `mean`, "
+            "`scale` and `noise`: leave these unset."
+        )
+    if plan.method != "auto" or not able or plan.belief is None:
+        return plan.method == "paths"
     # A fixed sum ties few nodes closely, and only the other samplers allow for one.
-    tied = (
-        settings.normalised is None
-        and len(settings.data.nodes) <= _SMALL_NODES
-        and is_normalised(settings.data)
-    )
-    return method == "auto" and settings.directed and able and not has_edges and not tied
+    few, data = len(settings.data.nodes) <= _SMALL_NODES, settings.data
+    tied = settings.normalised is None and few and is_normalised(data)
+    return (settings.directed or bool(data.input_names)) and not tied
 
 
 def check(plan: Plan, settings: Settings) -> None:
@@ -61,7 +59,9 @@ def check(plan: Plan, settings: Settings) -> None:
     if plan.belief is None:
         if plan.method == "laplace":
             raise InputError("On given `edges`, `fit()` is the Laplace approximation.")
-        if not len(settings.pairs) and all(map(is_fixed, settings.forms.values())):
+        if not len(settings.pairs) + len(settings.pushes) and all(
+            map(is_fixed, settings.forms.values())
+        ):
             raise InputError("There is nothing to sample: no edges, and every parameter is fixed.")
     elif any(map(is_prior, settings.forms.values())):
         raise InputError(
@@ -70,16 +70,16 @@ def check(plan: Plan, settings: Settings) -> None:
         )
 
 
-def methods(plan: Plan, settings: Settings) -> list[str]:
+def methods(plan: Plan, objective: Objective) -> list[str]:
     """The samplers to try until one mixes, for a model whose own choices are made."""
     if plan.belief is None:
         return ["nuts"]
     if plan.method != "auto" and len(plan.belief):
         return [plan.method]
-    few, rows = len(settings.data.nodes) <= _SMALL_NODES, settings.data.seen.any(axis=1).sum()
+    data = objective.likelihood.data
+    few, rows = len(data.nodes) <= _SMALL_NODES, data.seen.any(axis=1).sum()
     if (few and rows <= _SMALL_ROWS) or not len(plan.belief):
         return ["exact"]
-    objective = settings.objective(prior=True)
     work = gradient_work(objective.likelihood, len(objective.space.chart.offset))
     cheap = work <= _SHORT_EXACT_WORK if rows <= _SHORT_ROWS else few and work <= _EXACT_WORK
     return ["exact", "laplace"] if cheap else ["laplace"]

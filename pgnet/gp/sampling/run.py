@@ -7,7 +7,8 @@ from joblib import Parallel, delayed, effective_n_jobs
 from scipy import special
 
 from pgnet.gp import probability
-from pgnet.gp.fit import best_start, describe
+from pgnet.gp.description import describe_draws
+from pgnet.gp.fit import best_start
 from pgnet.gp.fitted import Fitted
 from pgnet.gp.information import Design, Information
 from pgnet.gp.objective import Objective
@@ -22,7 +23,6 @@ from pgnet.progress import Progress
 from pgnet.results.posterior import Posterior
 
 _ITERATIONS = 2000  # of the optimiser that finds a mode
-_INTERVAL = (0.05, 0.95)
 _TOO_VAGUE = 0.12  # a strength's standard error, at which a typical edge of 0.3 is hard to see
 
 
@@ -40,28 +40,17 @@ def sample(settings: Settings, plan: Plan, progress: Progress) -> Posterior:
     """Sample a model whose choices are made."""
     objective = settings.objective(prior=True)
     space = objective.space
-    for method in methods(plan, settings):
+    for method in methods(plan, objective):
         plan = plan._replace(method=method)
         if (found := draw(objective, plan, progress)).problem is None:
             break
     fitted = Fitted.at(settings, space, found.theta)
-    weights, strengths = fitted.of("weight"), fitted.of("strength")
-    lower, upper = np.quantile(weights, _INTERVAL, axis=(0, 1))
-    pairs = {
-        "weight": weights.mean(axis=(0, 1)),
-        "probability": found.probability,
-        "weight_lower": lower,
-        "weight_upper": upper,
-        "weight_se": weights.std(axis=(0, 1)),
-        "strength": strengths.mean(axis=(0, 1)),
-        "strength_se": strengths.std(axis=(0, 1)),
-        "log_odds": found.log_odds,
-    }
-    names = [name for name in (*fitted.draws, *fitted.fixed) if name != "strength"]
-    values = {name: fitted.of(name).mean(axis=(0, 1)) for name in names}
-    errors = {name: fitted.of(name).std(axis=(0, 1)) for name in names}
+    strengths = found.theta[..., : space.links]
+    weights = strengths * space.slopes(fitted.of("decay"))
+    links = weights, space.reported(strengths), found.probability
+    names = [name for name in fitted.draws if name not in ("strength", "effects")]
     centre, remarks = found.theta.mean(axis=(0, 1)), []
-    information = Information(Design(objective), centre).of_each_edge()
+    information = Information(Design(objective), centre).of_each_edge()[: len(space.pairs)]
     if plan.method != "nuts" and len(information) and np.median(information) < _TOO_VAGUE**-2:
         remarks.append(
             "The data are too few to decide: an edge of typical strength would usually be missed, "
@@ -76,7 +65,7 @@ def sample(settings: Settings, plan: Plan, progress: Progress) -> Posterior:
         plan.method,
         objective.weight * objective.likelihood.value_at(fitted.centre()),
         found.problem,
-        **describe(fitted, values, errors, pairs),
+        **describe_draws(fitted, *links, log_odds=found.log_odds),
         remarks=tuple(remarks),
         _plan=plan,
         _statistics=found.statistics,
@@ -138,7 +127,7 @@ def _log_odds(counts: Floats, total: int, evidence: Floats) -> Floats:
 def _on_one_graph(objective: Objective, plan: Plan, progress: Progress) -> Sample:
     from pgnet.gp.sampling import nuts  # it loads PyMC
 
-    mode, edges = best_start(objective, _ITERATIONS, progress), len(objective.space.pairs)
+    mode, edges = best_start(objective, _ITERATIONS, progress), objective.space.links
     progress.stage("Sampling", None)
     workers = effective_n_jobs(plan.workers)
     for every in (1, 4):

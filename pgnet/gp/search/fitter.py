@@ -54,7 +54,7 @@ class Fitter:
 
     def __init__(self, objective: Objective, definite: bool) -> None:
         self.space = space = objective.space
-        self.edges, self._definite = len(space.pairs), definite
+        self.edges, self._definite = space.links, definite
         self._surface, self._design = objective.surface, Design(objective)
         self._others = np.ones(space.size - self.edges, bool)
         self._warp = warp = np.zeros((4, space.size))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from pgnet.arguments import check_counts, is_fixed
@@ -35,7 +36,7 @@ class Request(NamedTuple):
 
     settings: Settings
     options: Options
-    belief: Floats  # (pairs,)
+    belief: Floats  # (links,)
     starts: list[Graph]
 
 
@@ -50,6 +51,11 @@ def prepare(
     graphs = [known.on_pairs(known.graph(start), settings) for start in starts]
     if ((belief >= 0.5) & (belief < 1)).any():
         graphs.append(belief >= 0.5)
+    pushes = np.arange(len(belief) + len(settings.pushes)) >= len(belief)
+    belief = settings.with_pushes(belief)
+    graphs = [np.pad(graph, (0, len(settings.pushes))) for graph in graphs]
+    if np.isnan(belief[pushes]).any():  # without them, the levels may settle on the response
+        graphs.append(pushes)
     # Maximum likelihood has no use for a prior, beyond whether the nodes share the parameter.
     settings = settings.without_priors()
     _check_size(settings, options, int((belief != 1).sum()))

@@ -1,13 +1,15 @@
 """A search from start to finish: the work, the ranking, and the result."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel
 
 from pgnet.gp.choices import decide
-from pgnet.gp.fit import CHOOSING, describe
+from pgnet.gp.description import describe
+from pgnet.gp.fit import CHOOSING
 from pgnet.gp.fitted import Fitted
 from pgnet.gp.search.exhaustive import every_graph
 from pgnet.gp.search.fitter import Fit, Fitter
@@ -16,7 +18,7 @@ from pgnet.gp.search.outlook import Outlook
 from pgnet.gp.search.request import Options, Request
 from pgnet.gp.search.scores import Charge, Counts, Graph
 from pgnet.gp.settings import Settings
-from pgnet.jit import Floats
+from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
 from pgnet.results.search import Search
 
@@ -34,7 +36,7 @@ def search(request: Request, progress: Progress) -> Search:
     charge = Charge(options.score, request.belief, counts)
 
     exhaustive = options.strategy == "exhaustive"
-    graphs = 2 ** int((~charge.required).sum()) if exhaustive else 10 * len(settings.pairs)
+    graphs = 2 ** int((~charge.required).sum()) if exhaustive else 10 * fitter.edges
     workers = options.workers if graphs * settings.data.values.size > _PARALLEL_FROM else 1
     with Parallel(workers, prefer="threads", return_as="generator") as pool:
         if exhaustive:
@@ -48,16 +50,9 @@ def search(request: Request, progress: Progress) -> Search:
     masks, logliks = np.array([fit.graph for fit in fits]), np.array([fit.loglik for fit in fits])
     scores = logliks - charge(masks)
     order = np.argsort(-scores, kind="stable")
-    best, names = fits[order[0]], settings.data.nodes
-    pairs = [(names[source], names[target]) for source, target in settings.pairs.tolist()]
-    ranking = pd.DataFrame(
-        {
-            "edges": [[pairs[edge] for edge in masks[at].nonzero()[0].tolist()] for at in order],
-            "score": scores[order],
-            "loglik": logliks[order],
-            "converged": np.array([fit.converged for fit in fits])[order],
-        }
-    )
+    best, settled = fits[order[0]], np.array([fit.converged for fit in fits])
+    columns = {"score": scores[order], "loglik": logliks[order], "converged": settled[order]}
+    ranking = pd.DataFrame(_named(settings, masks[order]) | columns)
 
     changes = np.full(fitter.edges, -np.inf)
     if not exhaustive:  # the screen stands in for neighbours without a fit, and none is better
@@ -70,6 +65,20 @@ def search(request: Request, progress: Progress) -> Search:
     scores, cooling = logliks - charge(masks), 1 / charge.inflation
     odds = _log_odds(masks, cooling * scores, best.graph, cooling * neighbours)
     return _report(settings, options, fitter, best, odds, ranking)
+
+
+def _named(settings: Settings, graphs: Graph) -> dict[str, Any]:
+    """Each graph's `edges` as pairs of names, and with inputs its `inputs` likewise."""
+    data, (edges, pushes) = settings.data, np.hsplit(graphs, [len(settings.pairs)])
+
+    def lists(sources: tuple[str, ...], ends: Ints, masks: Graph) -> list[list[tuple[str, str]]]:
+        pairs = [(sources[source], data.nodes[target]) for source, target in ends.tolist()]
+        return [[pairs[at] for at in mask.nonzero()[0].tolist()] for mask in masks]
+
+    inputs = (
+        {"inputs": lists(data.input_names, settings.pushes, pushes)} if data.input_names else {}
+    )
+    return {"edges": lists(data.nodes, settings.pairs, edges)} | inputs
 
 
 def _best_of_each(fits: Iterable[Fit]) -> list[Fit]:
@@ -108,12 +117,13 @@ def _report(
     odds: Floats,
     ranking: pd.DataFrame,
 ) -> Search:
-    theta, (source, target) = fitter.theta(best.x), settings.pairs.T
-    values, fitted = (
-        fitter.space.values(theta),
-        Fitted.at(settings, fitter.space, theta[None, None]),
-    )
-    weights = {"weight": values["coupling"][target, source], "strength": best.x[: fitter.edges]}
+    space, theta = fitter.space, fitter.theta(best.x)
+    values, fitted = space.values(theta), Fitted.at(settings, space, theta[None, None])
+    strengths = theta[: space.links]
+    weights = {
+        "weight": strengths * space.slopes(values["decay"]),
+        "strength": space.reported(strengths),
+    }
     problem = None if best.converged else "the likelihood of the best graph was still rising"
     return Search(
         "ml",

@@ -1,8 +1,8 @@
 """From free coordinates theta to the model's parameters, and back for a gradient.
 
-theta holds the edges' strengths, the shocks' entries, and each estimated parameter of the nodes: a
-log ratio to its centre, or for the mean a distance from it. A last entry, always 0, stands for
-whatever is fixed.
+theta holds the strengths of the edges and of the inputs' effects, the shocks' entries, and each
+estimated parameter of the nodes: a log ratio to its centre, or for the mean a distance from it. A
+last entry, always 0, stands for whatever is fixed.
 """
 
 from typing import Any, NamedTuple
@@ -25,8 +25,11 @@ class Chart(NamedTuple):
     slots: Ints  # (5, P)
     edges: Ints  # (P * P,)
     shocks: Ints  # (P * P,), or empty
-    offset: Floats  # (1, P), or (0, P); fixed, as is the next
+    effects: Ints  # (P * inputs,)
+    effect_units: Floats  # (P, inputs) the lasting change in the readings, at strength 1
+    offset: Floats  # (1, P), or (0, P); fixed, as are the next two
     row_noise: Floats
+    start: Floats  # the spread of the starts, in the readings' units
     order: int
     rates: int  # 1 or P
     spread: int
@@ -34,10 +37,10 @@ class Chart(NamedTuple):
 
 
 @kernel
-def assemble(theta: Any, chart: Chart, xp: Any) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
-    """The parameters in the order of NAMES, the coupling, and V, where shocks = (I + V)^2.
+def assemble(theta: Any, chart: Chart, xp: Any) -> tuple[Any, ...]:
+    """The parameters in the order of NAMES, the coupling, V with shocks = (I + V)^2, and B.
 
-    The two matrices are flat. `xp` is the array library: this one function is compiled by numba,
+    The matrices are flat. `xp` is the array library: this one function is compiled by numba,
     and traced by PyTensor through `assemble.py_func`, so that the two cannot drift apart.
     """
     centre, index, nodes = chart.centre, chart.slots, chart.slots.shape[1]
@@ -56,13 +59,16 @@ def assemble(theta: Any, chart: Chart, xp: Any) -> tuple[Any, Any, Any, Any, Any
     mean = centre[MEAN] + centre[MEAN_UNIT] * theta[index[MEAN]]
     root = xp.sqrt(decay)
     coupling = theta[chart.edges] * (root.reshape((nodes, 1)) * root).ravel()
-    return rate, decay, scale, noise, mean, coupling, theta[chart.shocks]
+    effects = (
+        theta[chart.effects] * ((decay / scale).reshape((nodes, 1)) * chart.effect_units).ravel()
+    )
+    return rate, decay, scale, noise, mean, coupling, theta[chart.shocks], effects
 
 
 @kernel
 def parameters(theta: Floats, chart: Chart) -> tuple[Parameters, Floats]:
     """The parameters as the filters take them, and I + V (P, P), which is empty without shocks."""
-    rate, decay, scale, noise, mean, coupling, entries = assemble(theta, chart, np)
+    rate, decay, scale, noise, mean, coupling, entries, effects = assemble(theta, chart, np)
     nodes = len(decay)
     size = nodes if len(entries) else 0
     root, shocks = entries.reshape((size, size)), np.zeros((min(size, 1), size, size))
@@ -72,6 +78,9 @@ def parameters(theta: Floats, chart: Chart) -> tuple[Parameters, Floats]:
         for inner in range(size):
             for column in range(size):
                 shocks[0, row, column] += root[row, inner] * root[inner, column]
+    inputs, start = chart.effect_units.shape[1], np.zeros((len(chart.start), nodes, nodes))
+    for node in range(chart.start.size):
+        start[0, node, node] = (chart.start[0, node] / scale[node]) ** 2
     given = Parameters(
         coupling.reshape((1, nodes, nodes)),
         decay.reshape((1, nodes)),
@@ -82,18 +91,29 @@ def parameters(theta: Floats, chart: Chart) -> tuple[Parameters, Floats]:
         chart.offset,
         shocks,
         np.zeros((0, 0)),
-        np.zeros((0, 0, 0)),
+        start,
         chart.row_noise,
+        effects.reshape((min(inputs, 1), nodes, inputs)),
     )
     return given, root
 
 
 @kernel
 def pull_back(out: Floats, chart: Chart, given: Parameters, root: Floats, bars: Parameters) -> None:
-    """Add the gradient in theta to `out`, from `bars`, the gradient in `given`."""
+    """Add the gradient in theta to `out`. `bars` is the gradient in `given`, which it uses up."""
     index, nodes, decay = chart.slots, chart.slots.shape[1], given.decay[0]
     noise_bar = scale_bar = 0.0  # averages of the gradients in the logarithms
+    inputs = chart.effect_units.shape[1]
     for node in range(nodes):
+        scale = given.scale[0, node]
+        for column in range(inputs):
+            bar, unit = bars.effects[0, node, column], chart.effect_units[node, column]
+            out[chart.effects[node * inputs + column]] += bar * unit * decay[node] / scale
+            out[index[DECAY, node]] += bar * given.effects[0, node, column]
+            bars.scale[0, node] -= bar * given.effects[0, node, column] / scale
+        if len(chart.start):
+            spread = given.start_cov[0, node, node]
+            bars.scale[0, node] -= 2.0 * bars.start_cov[0, node, node] * spread / scale
         noise_bar += bars.noise[0, node] * given.noise[0, node] / nodes
         scale_bar += bars.scale[0, node] * given.scale[0, node] / nodes
     for node in range(nodes):

@@ -1,12 +1,16 @@
 """Both filters against the joint Gaussian, and their gradients against finite differences."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import reference
+import reference_inputs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import pgnet
 from pgnet import InputError
+from pgnet.gp import inputs
 from pgnet.gp.kalman import layout
 from pgnet.gp.kalman.likelihood import Parameters, evaluate
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
@@ -18,6 +22,8 @@ both_filters = pytest.mark.parametrize("directed", [False, True], ids=["modal", 
 
 class Case:
     """Readings and parameters, with the fast and the slow likelihood."""
+
+    drive = None
 
     def __init__(self, times, coupling, order=2, directed=False, series=None, seed=0, **given):
         nodes = len(coupling)
@@ -36,7 +42,8 @@ class Case:
         } | {name: np.asarray(value, float) for name, value in given.items()}
 
     def run(self, task=VALUE, cells=None, values=None, **changed):
-        plan = layout.plan(self.times, self.series, ~np.isnan(self.values), self.order)
+        seen = ~np.isnan(self.values)
+        plan = layout.plan(self.times, self.series, seen, self.order, drive=self.drive)
         named = (self.given | changed).items()
         parameters = Parameters(**{n: v if n == "start_mean" else v[None] for n, v in named})
         values = self.values if values is None else values
@@ -234,6 +241,56 @@ def test_any_model(seed, nodes, order, directed, lengths, shared_times, features
     if "missing" in features:
         case.values[rng.random(case.values.shape) < 0.35] = np.nan
     case.check()
+
+
+@settings(max_examples=25)
+@given(
+    seed=st.integers(0, 10**6),
+    nodes=st.integers(2, 4),
+    order=st.integers(1, 3),
+    directed=st.booleans(),
+    copies=st.integers(1, 2),
+    features=st.sets(st.sampled_from(["offset", "shocks", "start_mean", "start_cov"])),
+)
+def test_any_experiment(seed, nodes, order, directed, copies, features):
+    """A dose, two knock-outs and an inhibitor come and go, also at rows without readings."""
+    rng = np.random.default_rng(seed)
+    picked = np.sort(rng.integers(0, 6, (2, 5))).repeat(copies, axis=0).ravel()  # with repeats
+    series = np.arange(2 * copies).repeat(5)
+    options = {
+        "offset": rng.uniform(0.2, 2, nodes),
+        "shocks": covariance(rng, nodes),
+        "start_mean": rng.normal(size=(2 * copies, nodes)),
+        "start_cov": covariance(rng, nodes),
+    }
+    given = {name: options[name] for name in features} | {"effects": rng.normal(size=(nodes, 4))}
+    coupling = random_coupling(rng, nodes, not directed)
+    case = Case(UNEVEN[picked] / 2, coupling, order, directed, series, seed, **given)
+    missing = rng.random((2, 5, nodes)) < rng.choice([0, 0.3, 1], (2, 5, 1))
+    case.values[missing.repeat(copies, axis=0).reshape(-1, nodes)] = np.nan
+
+    blocks = rng.choice([0, 1, 1], (2, 6, 3)) * rng.choice([0, 1], (2, 6, 3)) * [1, 1, 0.6]
+    doses = rng.normal(size=(2 * copies, 6))[series, picked]
+    done = np.column_stack([doses, blocks[series // copies, picked]])
+    ends, levels = rng.integers(nodes, size=3), rng.normal(size=nodes)
+    gain, held = np.ones(case.values.shape), np.full(case.values.shape, np.nan)
+    gain[:, ends[2]] -= done[:, 3]
+    for column in (1, 2):
+        held[done[:, column] == 1, ends[column - 1]] = levels[ends[column - 1]]
+
+    names, kinds = tuple(map(str, range(nodes))), ("knockout", "knockout", "inhibitor")
+    table = case.times, case.values.copy(), names, series, (), done, tuple("uvwx")
+    data = pgnet.Data(*table, pd.RangeIndex(len(done)), "")
+    targets = tuple(map(inputs.Target, "vwx", map(str, ends), kinds))
+    case.drive = inputs.drive(data, targets, levels)
+
+    def slow(values=case.values, **changed):
+        named = case.given | changed
+        return reference_inputs.loglik(
+            case.times, values, series, done, gain, held, order=order, **named
+        )
+
+    case.check(oracle=slow)
 
 
 def test_series_with_the_same_times_share_their_steps():

@@ -158,7 +158,7 @@ def test_the_size_chooses_the_method(nodes, rows, method):
     frame = pd.DataFrame(rng.normal(size=(rows, nodes))).assign(time=rng.random(rows))
     settings = pgnet.GPNetwork(frame, order=4)._screened()
     wish = plan.Plan("auto", 100, 4, 0, 1, np.full(len(settings.pairs), np.nan))
-    assert plan.methods(wish, settings) == [method]
+    assert plan.methods(wish, settings.objective(True)) == [method]
 
 
 @pytest.mark.parametrize(

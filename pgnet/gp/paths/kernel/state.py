@@ -43,6 +43,7 @@ class Grid(NamedTuple):
     usual_step: float
     steps: float  # as many usual ones as would close as many loops
     reach: Floats  # (P,) the mean of `gain`, counting a knock-out as 0
+    regimes: Floats  # (n, R) the sources' distinct gains, counted likewise
 
 
 class State(NamedTuple):
