@@ -13,11 +13,13 @@ import pandas as pd
 from simulations import average_precision, random_coupling, random_table, simulate
 
 
-def run(*arguments, **environment):
-    """Seconds that a pgnet command takes."""
+def run(*arguments, allowed=0, **environment):
+    """Seconds that a pgnet command takes. It must end with the status 0, or the `allowed` one."""
     start = time.perf_counter()
     command = [Path(sys.executable).with_name("pgnet"), *arguments]
-    subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
+    done = subprocess.run(command, capture_output=True, env=os.environ | environment)
+    if done.returncode != allowed:
+        done.check_returncode()
     return time.perf_counter() - start
 
 

@@ -21,18 +21,19 @@ SETTINGS = {
     "8 nodes, 200 rows": {},
     "order 1": {"order": 1},
     "a hidden shock on 4 nodes": {"shock": 1.2},
+    "a strong one on 2 nodes": {"shock": 2.0, "hit": 2},
     "noise 0.8": {"noise": 0.8},
     "uneven, 25% missing": {"uneven": True, "missing": 0.25},
     "20 series of 10 rows": {"series": 20},
 }
 
 
-def from_model(seed, order=2, noise=0.3, shock=0.0, uneven=False, missing=0.0, series=1):
+def from_model(seed, order=2, noise=0.3, shock=0.0, hit=4, uneven=False, missing=0.0, series=1):
     """Readings (rows, 8), their times and series, and the true arrows [target, source]."""
     rng, rows = np.random.default_rng([7, seed]), 200 // series
     coupling, decay = 1.8 * random_coupling(rng, 8, 1.3, directed=True), rng.uniform(0.7, 1.4, 8)
     coupling /= max(1.0, np.linalg.eigvals(coupling).real.max() / 0.55)
-    hit, scale = shock * (np.arange(8) < 4), rng.lognormal(size=8)
+    hit, scale = shock * (np.arange(8) < hit), rng.lognormal(size=8)
     times = rng.exponential(0.7, rows).cumsum() if uneven else 0.7 * np.arange(rows)
     given = {
         "decay": decay,
@@ -137,7 +138,7 @@ def exactness():
                 rate=0.7,
             )
             table = pd.DataFrame(values).assign(time=range(25))
-            result = pgnet.GPNetwork(table, order, True, shocks=False, drift=0).sample(
+            result = pgnet.GPNetwork(table, order, True, shocks=False, drift=0, delay=False).sample(
                 3000, workers=1
             )
             found = result.edges().sort_values("source")["probability"]
@@ -174,6 +175,26 @@ def dream4(data):
             "false among them": (edges["selected"] & ~true).sum(),
             "largest Monte Carlo error": f"{edges['probability_se'].max():.2f}",
         }
+
+
+def diary(data):
+    """Yield the likeliest arrows and shocks in the diary, after a line on the whole run."""
+    with tempfile.TemporaryDirectory() as folder:
+        for file in [data / "diary.csv"] if data else []:
+            options = ["--directed", "--time", "Scheduled", "--series", "ID"]
+            seconds = run("fit", file, *options, "--out", folder, allowed=3)
+            for name in ("edges", "shocks"):
+                table = pd.read_csv(f"{folder}/{name}.csv")
+                top = (
+                    f"{e.source} {e.target} {e.weight:+.2f} ({e.probability:.2f})"
+                    for e in table[:4].itertuples()
+                )
+                row = {
+                    "file": name,
+                    "seconds": f"{seconds:.0f}",
+                    "selected": table["selected"].sum(),
+                }
+                yield row | {"likeliest": ", ".join(top)}
 
 
 def large(genes=1000, regulators=100):

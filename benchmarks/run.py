@@ -33,6 +33,7 @@ SECTIONS = {
     "arrows": ("directed", "errors", "peers"),
     "paths": ("directed", "exactness"),
     "dream4": ("directed", "dream4", "data"),
+    "diary": ("directed", "diary", "data"),
     "regulators": ("directed", "large"),
     "solvers": ("relaxations", "solvers", "data"),
     "penalties": ("relaxations", "recovery"),

@@ -66,6 +66,7 @@ class GPNetwork:
         effects: For `loglik`, the inputs' effects B (P, inputs) on dx/dt.
         begin: "rest" if each series starts as the system is without inputs, or "anywhere". None
             is "anywhere" if there are inputs whose effects show without that knowledge.
+        delay: Whether the sampler "paths" may find that arrows act with a short delay.
 
     The five from `offsets` on keep other causes from being taken for edges. None turns `shocks` on
     when directed and leaves the others to the data, unless all five parameters are fixed.
@@ -92,6 +93,7 @@ class GPNetwork:
         targets: Mapping[str, Any] | None = None,
         effects: ArrayLike | None = None,
         begin: str | None = None,
+        delay: bool = True,
     ) -> None:
         self.data = data = as_data(data)
         self.order, self.directed = check_order(2 if order is None else order), bool(directed)
@@ -122,6 +124,7 @@ class GPNetwork:
             open_order=order is None and stated <= {"noise", "mean"},
             targets=check_inputs(data, targets),
             begin=begin,
+            delay=bool(delay),
         )
         self._unusable = screen.unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])

@@ -41,6 +41,7 @@ class Settings:
     long: bool = False  # whether each series outlasts the process's memory many times over
     targets: tuple[Target, ...] = ()
     begin: str | None = None  # "rest" or "anywhere"
+    delay: bool = True  # whether the path sampler may learn one
 
     @property
     def adjustments(self) -> tuple[str, ...]:

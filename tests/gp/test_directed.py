@@ -1,5 +1,7 @@
 """Arrows, inputs and shocks."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,13 +30,27 @@ def test_against_the_posterior_in_continuous_time(order, monkeypatch):
         .readings
     )
     wanted, size = reference_paths.probabilities(table[["x1", "x2"]].to_numpy(), order, 30_000, 3.0)
-    result = pgnet.GPNetwork(table, order, True, shocks=False, drift=0).sample(2000)
+    result = pgnet.GPNetwork(table, order, True, shocks=False, drift=0, delay=False).sample(2000)
     assert size > 100
     assert 0.1 < wanted.min() < wanted.max() < 0.9  # the direction is in doubt, and it shows
     np.testing.assert_allclose(
         result.edges().sort_values("source")["probability"], wanted, atol=0.07
     )
     assert result.edges()["either"].min() > wanted.max()
+
+
+@pytest.mark.parametrize("late", [0, 20])
+def test_a_delay_is_found_where_there_is_one(late):
+    """A loop of three nodes in Euler steps of 0.02, whose arrows act `late` steps late."""
+    rng, coupling = np.random.default_rng(0), np.roll(np.diag([0.9, 0.9, -0.9]), 1, axis=0)
+    x = 0.2 * rng.normal(size=(25_000, 3))
+    for step in range(1, len(x)):
+        x[step] += x[step - 1] + 0.02 * (coupling @ x[step - 1 - late] - x[step - 1])
+    table = pd.DataFrame(x[::50] + 0.1 * rng.normal(size=(500, 3))).assign(time=range(500))
+    result = pgnet.GPNetwork(table, 1, True).sample(20, chains=2)
+    assert arrows(result.edges(0.05)) == {("0", "1"), ("1", "2"), ("2", "0")}
+    found = re.findall(r"delay of about (\S+)", repr(result))
+    assert [float(delay) for delay in found] == pytest.approx([0.4] * bool(late), abs=0.15)
 
 
 def test_a_shock_is_no_arrow():

@@ -18,6 +18,7 @@ class Draw(NamedTuple):
     weights: Floats
     own: Floats
     centres: Floats
+    delay: Floats
 
 
 class Chain(NamedTuple):
@@ -30,14 +31,8 @@ class Chain(NamedTuple):
 def begin(rng: np.random.Generator, grid: Grid, inputs: Floats) -> Chain:
     """A chain without edges, whose paths follow the readings."""
     (size, points), sources, priors = grid.counts.shape, len(grid.sources), np.array(k.PRIORS)
-    design = np.hstack(
-        [
-            np.zeros((points, sources)),
-            inputs,
-            rng.normal(size=(points, grid.shocks)),
-            np.ones((points, 1)),
-        ]
-    )
+    shocks = rng.normal(size=(points, grid.shocks))
+    design = np.hstack([np.zeros((points, sources)), inputs, shocks, np.ones((points, 1))])
     active = np.tile(np.arange(design.shape[1]) >= sources + grid.inputs, (size, 1))
     centres = rng.normal(priors[:, 0], 0.3 * priors[:, 1])
     centres[k.DECAY] = min(centres[k.DECAY], np.log(0.5 * k.FASTEST / grid.usual_step))
@@ -54,6 +49,7 @@ def begin(rng: np.random.Generator, grid: Grid, inputs: Floats) -> Chain:
         offset=np.zeros((size, points)),
         shared=np.array(k.SHARED_PRIORS)[:, 0].copy(),
         loading=np.full((size + 1, grid.shocks), 0.02),
+        delay=rng.uniform(0.1, 0.4, 1) * grid.delayed,
     )
     for _ in range(_SETTLING):
         sweep(grid, state, rng, np.empty(grid.belief.shape), False)
@@ -67,11 +63,7 @@ def advance(
 
     A sweep that ends in an unstable network is undone. The last result counts those.
     """
-    state, chances, total = (
-        _copy(chain.state),
-        np.zeros(grid.belief.shape),
-        np.zeros(grid.belief.shape),
-    )
+    state, (chances, total) = _copy(chain.state), np.zeros((2, *grid.belief.shape))
     draws, undone = [], 0
     for count in range(sweeps):
         trial, offered = _copy(state), np.empty_like(chances)
@@ -82,7 +74,7 @@ def advance(
             chances, undone = state.active[:, : chances.shape[1]].astype(float), undone + 1
         total += chances
         if count % every == 0:
-            draws.append(Draw(state.weights.astype("f4"), state.own, state.centres))
+            draws.append(Draw(state.weights.astype("f4"), state.own, state.centres, state.delay))
     return Chain(state, chain.rng), (total / sweeps).astype("f4"), draws, undone
 
 

@@ -59,7 +59,7 @@ def build(
     beliefs = np.zeros((size, len(sources) + inputs.shape[1]))
     beliefs[cells(settings)] = belief
     shocks = min(size // 2, _MOST_SHOCKS) if settings.shocks else 0
-    options = beliefs, settings.order > 1, bool(settings.offsets)
+    options = beliefs, settings.order > 1, bool(settings.offsets), settings.delay
     usual, reach = float(np.median(step[step > 0])), gain * ~out
     steps = float(((step / (2 + step) * (2 + usual) / usual) ** 2).sum())
     loops = usual, steps, reach.mean(axis=0), np.unique(reach[:, sources], axis=0)

@@ -21,6 +21,7 @@ from pgnet.results.regulation import Regulation
 
 _MOST_SHOCKED = 150  # nodes, for which each draw's covariance is kept
 _CLEAR = 0.05  # a partial correlation that counts as one
+_DELAYED = 0.1  # of a step, from which a delay is reported
 _TOO_FEW = 0.25  # the share of the expected edges that are likelier than not
 
 
@@ -39,7 +40,7 @@ def report(
 ) -> Regulation:
     """`data` are the readings that the chains saw."""
     units, cells, count = Units.of(data), grids.cells(settings), len(settings.pairs)
-    kept = Draw(*(np.array([[d[at] for d in chain] for chain in found.draws]) for at in range(3)))
+    kept = Draw(*(np.array([[d[at] for d in chain] for chain in found.draws]) for at in range(4)))
     gains = kept.weights[..., *cells] / np.exp(kept.own[..., cells[0], k.DECAY])
     fitted, (given, node) = (
         _fitted(settings, units, grid, kept, gains[..., :count]),
@@ -70,7 +71,7 @@ def report(
         baseline.weight * fitted.likelihood.value_at(fitted.centre()) if small else np.nan,
         found.problem,
         **fields,
-        remarks=_remarks(found, len(grid.sources)),
+        remarks=_remarks(found, len(grid.sources), kept.delay, grid.usual_step * units.time),
         _plan=plan._replace(method="paths", belief=None),
         _statistics={},
         _prior=None,
@@ -81,7 +82,7 @@ def report(
 
 def _fitted(settings: Settings, units: Units, grid: Grid, kept: Draw, gains: Floats) -> Fitted:
     """The draws (chain, draw, ...) as parameters of the model in continuous time."""
-    (weights, own, centres), sources = kept, len(grid.sources)
+    (weights, own, centres, _), sources = kept, len(grid.sources)
     decay, drive = np.exp(own[..., k.DECAY]), np.exp(own[..., k.DRIVE])
     rate = np.exp(own[..., k.RATE]) if grid.smooth else np.ones_like(decay)
     density = 2 * decay * (1 + grid.smooth * decay / rate) * drive**2
@@ -168,11 +169,16 @@ def _shock_table(data: Data, shocks: Floats | None) -> pd.DataFrame | None:
     return pd.DataFrame(columns | {"strength": correlations(shocks).mean(axis=(0, 1))})
 
 
-def _remarks(found: Found, sources: int) -> tuple[str, ...]:
+def _remarks(found: Found, sources: int, delays: Floats, step: float) -> tuple[str, ...]:
     remarks, edges = [], found.probability[:, :sources]
     if edges.sum() >= 2 and edges[edges >= 0.5].sum() < _TOO_FEW * edges.sum():
         remarks.append(
             "The data are too few to decide, so a low probability does not rule an arrow out."
+        )
+    if np.quantile(delays, 0.05) > _DELAYED:
+        remarks.append(
+            f"Arrows act with a delay of about {step * delays.mean():.2g} in the table's unit of "
+            "time, which trajectories and predictions leave out."
         )
     if count := int((found.error > 0.05).sum()):
         remarks.append(

@@ -30,7 +30,6 @@ _RUN_WORK, _MOST_SWEEP_WORK, _MOST_BATCHES = 240e6, 3e6, 200
 _MOST_CELLS = 15_000_000  # of the weights in all draws that are kept
 _DECAY_IN_A_STEP, _FINEST = 0.55, 6
 _MEMORIES_TO_REST, _LONGEST_LEAD = 5, 40
-_MANY_NODES, _DECAY_IN_A_LONG_STEP = 50, 1.25  # from here on, more sweeps do more than finer ones
 
 
 def sweep_work(grid: Grid) -> float:
@@ -104,8 +103,6 @@ def _fitting_grid(
     state = advance(begin(rng, grid, inputs), grid, _BATCH // 2, _BATCH)[0].state
     decay = np.exp(state.centres[k.DECAY])
     fineness = int(np.clip(np.ceil(decay / _DECAY_IN_A_STEP), 2, _FINEST))
-    if len(data.nodes) >= _MANY_NODES:
-        fineness = int(min(np.ceil(decay / _DECAY_IN_A_LONG_STEP), _FINEST))
     lead = min(int(_MEMORIES_TO_REST * fineness / decay), _LONGEST_LEAD)
     return grids.build(data, settings, belief, fineness, lead * (settings.begin == "rest"))
 

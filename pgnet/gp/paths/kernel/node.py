@@ -29,7 +29,7 @@ class Band(NamedTuple):
 def whiten(step: Floats, free: Floats, rate: float, density: float, out: Floats) -> None:
     """(2, G) for the steps' means of noise with that rate, and that density at frequency zero.
 
-    The means are taken as a Markov chain with their true variances and neighbours' correlations.
+    The means are taken as a Markov chain whose spectrum has the true height and curvature there.
     Where `free` is a number, or a series starts, there is no such noise.
     """
     last = spread = share = 0.0
@@ -40,10 +40,10 @@ def whiten(step: Floats, free: Floats, rate: float, density: float, out: Floats)
         elif g > 1 and h == last == step[g - 2] and out[0, g - 2]:
             out[0, g], out[1, g] = out[0, g - 1], out[1, g - 1]
         else:
-            z = min(rate * h, 1e9)
-            kept = -np.expm1(-z) / z
-            spread = np.sqrt(density / h * (1 - kept if z > 1e-4 else z / 2))
-            share, last = kept * np.sqrt(density * z / h / 2) / spread, h
+            z = min(max(rate * h, 1e-9), 1e9)
+            width = np.sqrt(1 + 2 / (z * np.tanh(z / 2)))  # (1 + correlation) / (1 - correlation)
+            spread, share = np.sqrt(density / (h * width)), np.sqrt((width - 1) / (width + 1))
+            last = h
             out[0, g] = 1 / (spread * np.sqrt(1 - (share * shared) ** 2))
             out[1, g] = out[0, g] * share * shared * spread / before if before else 0.0
 
@@ -73,15 +73,16 @@ def add_row(outside: Floats, g: int, a: float, b: float, c: float, aim: float) -
 @kernel
 def from_targets(grid: Grid, state: State, column: int) -> Floats:
     """(G, 4) the energy that a source's targets put on its path; nothing for the column -1."""
-    outside = np.zeros((len(grid.step), 4))
+    outside, late, early = np.zeros((len(grid.step), 4)), 0.5 - state.delay[0], 0.5 + state.delay[0]
     for target in range(len(state.paths) if column >= 0 else 0):
         if state.active[target, column]:
             weight, gain = state.weights[target, column], grid.gain[grid.sources[column]]
             now, last, before = state.whitening[target, 0], state.whitening[target, 1], 0.0
             for g in range(1, len(outside)):
                 rest = state.errors[target, g] + weight * state.design[g, column]
-                a, c = weight * now[g] * gain[g] / 2, -weight * last[g] * gain[g - 1] / 2
-                add_row(outside, g, a, a + c, c, now[g] * rest - last[g] * before)
+                a, c = weight * now[g] * gain[g], -weight * last[g] * gain[g - 1]
+                aim = now[g] * rest - last[g] * before
+                add_row(outside, g, a * late, a * early + c * late, c * early, aim)
                 before = rest
     return outside
 
@@ -159,19 +160,10 @@ def carry(band: Band, design: Floats, out: Floats) -> None:
             white[g, j] = now * design[g, j] - last * design[g - 1, j]
     for g in range(size):
         inverse = band.root[g, 0]
-        a, b, c = (
-            band.rows[g, 0] * inverse,
-            band.rows[g + 1, 1] * inverse,
-            band.rows[g + 2, 2] * inverse,
-        )
+        a, b = band.rows[g, 0] * inverse, band.rows[g + 1, 1] * inverse
+        c = band.rows[g + 2, 2] * inverse
         near, far = band.root[g, 1] * inverse, band.root[g, 2] * inverse
-        here, one, two, last, before, new = (
-            white[g],
-            white[g + 1],
-            white[g + 2],
-            seen[g + 1],
-            seen[g],
-            seen[g + 2],
-        )
+        here, one, two = white[g], white[g + 1], white[g + 2]
+        before, last, new = seen[g], seen[g + 1], seen[g + 2]
         for j in range(width):
             new[j] = a * here[j] + b * one[j] + c * two[j] - near * last[j] - far * before[j]

@@ -5,7 +5,8 @@ point g, node i obeys the trapezoid rule
 
     (x[g] - x[g-1]) / h + decay (x[g] + x[g-1]) / 2 = design[g] . weights[i] + driving noise
 
-The design's columns are the sources' mean paths over the step, the inputs, hidden shocks, and 1.
+The design's columns are the sources' paths in the middle of the step, less a `delay`, then the
+inputs, hidden shocks, and 1.
 """
 
 from typing import NamedTuple
@@ -40,6 +41,7 @@ class Grid(NamedTuple):
     belief: Floats  # (P, R + inputs) prior probabilities, and NaN where they are learned
     smooth: bool  # whether the driving noise has a memory, as at order 2
     offsets: bool
+    delayed: bool  # whether the delay is learned
     usual_step: float
     steps: float  # as many usual ones as would close as many loops
     reach: Floats  # (P,) the mean of `gain`, counting a knock-out as 0
@@ -61,3 +63,4 @@ class State(NamedTuple):
     offset: Floats  # (P, G) each series' own level in the readings
     shared: Floats  # (4,) logs
     loading: Floats  # (P + 1, shocks) the prior variance of each shock's effects; last, their scale
+    delay: Floats  # (1,) with which all sources act, in steps

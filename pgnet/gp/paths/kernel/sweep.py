@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from pgnet.gp.paths.kernel import state as k
+from pgnet.gp.paths.kernel.delay import draw_delay
 from pgnet.gp.paths.kernel.node import add_row, draw_along, factorise, whiten
 from pgnet.gp.paths.kernel.state import Grid, State
-from pgnet.gp.paths.kernel.update import set_column, update_node
+from pgnet.gp.paths.kernel.update import set_column, show_source, update_node
 from pgnet.jit import Floats, Ints, entry, hot, kernel
 
 _TAILS = 3.0  # degrees of freedom of a shock's effects, so that it may hit few nodes
@@ -22,10 +23,8 @@ def sweep(grid: Grid, state: State, rng: np.random.Generator, chances: Floats, e
     Without `edges`, only those that are certain are allowed.
     """
     size, sources = len(state.paths), len(grid.sources)
-    room, odds = (
-        np.empty((2, len(grid.step) + 2, state.design.shape[1])),
-        np.empty(chances.shape[1]),
-    )
+    room = np.empty((2, len(grid.step) + 2, state.design.shape[1]))
+    odds = np.empty(chances.shape[1])
     counts = np.zeros((2, len(odds)), np.int64)  # of the pairs whose prior is learned: on, and all
     for i in range(size):
         _count(grid, state, i, counts, 1)
@@ -38,14 +37,17 @@ def sweep(grid: Grid, state: State, rng: np.random.Generator, chances: Floats, e
             on, off = shape if j < sources else (1.0, 3.0)
             if np.isnan(belief):
                 belief = (on + counts[0, j]) / (on + off + counts[1, j])
-            odds[j] = (
-                np.log(belief / (1 - belief)) if edges or j >= sources or belief == 1 else -np.inf
-            )
+            allowed = edges or j >= sources or belief == 1
+            odds[j] = np.log(belief / (1 - belief)) if allowed else -np.inf
         update_node(grid, state, i, odds, rng, room, chances[i])
         _count(grid, state, i, counts, 1)
     for shock in range(grid.shocks):
         _update_shock(grid, state, shock, rng)
     _update_shared(grid, state, counts, rng)
+    if edges and grid.delayed:
+        state.delay[0], line = draw_delay(grid, state, rng), np.empty(len(grid.step))
+        for column in range(sources):
+            show_source(grid, state, column, line)
 
 
 @hot
@@ -91,9 +93,7 @@ def _update_shock(grid: Grid, state: State, shock: int, rng: np.random.Generator
         scale = trial if -rng.standard_exponential() < gain else scale
     state.loading[-1, shock] = scale
     for i, effect in enumerate(effects):
-        state.loading[i, shock] = (_TAILS * scale + effect**2) / (
-            2 * rng.standard_gamma((_TAILS + 1) / 2)
-        )
+        state.loading[i, shock] = (_TAILS * scale + effect**2) / rng.chisquare(_TAILS + 1)
 
 
 @hot
@@ -105,26 +105,26 @@ def _effects_density(effects: Floats, scale: float) -> float:
 
 
 @hot
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+@hot
 def _shared_density(grid: Grid, state: State, counts: Ints) -> float:
     shared, sources, total = state.shared, len(grid.sources), 0.0
     for at in range(len(shared)):
         total -= ((shared[at] - k.SHARED_PRIORS[at][0]) / k.SHARED_PRIORS[at][1]) ** 2 / 2
     on, off = _degree_law(shared, sources)
     for j in range(sources):
-        total += math.lgamma(on + counts[0, j]) + math.lgamma(off + counts[1, j] - counts[0, j])
-        total += (
-            math.lgamma(on + off)
-            - math.lgamma(on + off + counts[1, j])
-            - math.lgamma(on)
-            - math.lgamma(off)
+        total += _log_beta(on + counts[0, j], off + counts[1, j] - counts[0, j]) - _log_beta(
+            on, off
         )
     for i in range(len(state.paths)):
         for j in range(counts.shape[1]):
             if state.active[i, j]:
                 size = shared[k.EDGE_SIZE if j < sources else k.INPUT_SIZE]
-                total -= (
-                    size + (state.weights[i, j] * np.exp(-size - state.own[i, k.DECAY])) ** 2 / 2
-                )
+                gain = state.weights[i, j] * np.exp(-state.own[i, k.DECAY])
+                total -= size + (gain * np.exp(-size)) ** 2 / 2
     return total
 
 

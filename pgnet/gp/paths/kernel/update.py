@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from pgnet.gp.paths.kernel import delay
 from pgnet.gp.paths.kernel import state as k
 from pgnet.gp.paths.kernel.node import Band, band_of, carry, draw_along, from_targets
 from pgnet.gp.paths.kernel.parents import Regression, choose, draw_weights, project
 from pgnet.gp.paths.kernel.state import Grid, State
 from pgnet.jit import Floats, Ints, hot, kernel
 
-_OWN_STEPS, _LONGEST_LOOP = 3, 4
+_OWN_STEPS = 3
 
 
 @kernel
@@ -25,12 +26,11 @@ def update_node(
     column, width = -1, state.design.shape[1]
     for at, source in enumerate(grid.sources):
         column = at if source == i else column
-    outside, loops = from_targets(grid, state, column), _loops(grid, state, column)
+    outside, loops = from_targets(grid, state, column), delay.loops(grid, state, column)
     band = _update_own(grid, state, i, outside, loops, rng)
 
-    regression = _regress(
-        grid, state, i, state.own[i], band, state.design, np.arange(width), loops, room
-    )
+    every = np.arange(width)
+    regression = _regress(grid, state, i, state.own[i], band, state.design, every, loops, room)
     choose(regression, odds, state.active[i], rng, chances)
     chosen = np.flatnonzero(state.active[i])
     weights = draw_weights(regression, chosen, rng)
@@ -38,10 +38,8 @@ def update_node(
         state.weights[i, j] = weights[j]
     drive = np.zeros(len(grid.step))
     for g in range(len(drive)):
-        state.whitening[i, 0, g], state.whitening[i, 1, g] = (
-            band.whitening[0, g],
-            band.whitening[1, g],
-        )
+        for part in range(2):
+            state.whitening[i, part, g] = band.whitening[part, g]
         for on in chosen:
             drive[g] += weights[on] * state.design[g, on]
             band.pulled[g] += weights[on] * room[1, g + 2, on]
@@ -52,12 +50,20 @@ def update_node(
 
     for g in range(1, len(drive)):
         if grid.step[g]:
-            state.errors[i, g] = (
-                (path[g] - path[g - 1]) / grid.step[g] + half * (path[g] + path[g - 1]) - drive[g]
-            )
-            drive[g] = grid.gain[i, g] * (path[g] + path[g - 1]) / 2
+            slope = (path[g] - path[g - 1]) / grid.step[g]
+            state.errors[i, g] = slope + half * (path[g] + path[g - 1]) - drive[g]
     if column >= 0:
-        set_column(state, column, drive)
+        show_source(grid, state, column, drive)
+
+
+@hot
+def show_source(grid: Grid, state: State, column: int, room: Floats) -> None:
+    """Bring a source's column in line with its path and the delay. `room` is (G,)."""
+    path, gain = state.paths[grid.sources[column]], grid.gain[grid.sources[column]]
+    for g in range(len(room)):
+        middle = (path[g] + path[g - 1]) / 2 - state.delay[0] * (path[g] - path[g - 1])
+        room[g] = gain[g] * middle if grid.step[g] else 0.0
+    set_column(state, column, room)
 
 
 @hot
@@ -70,28 +76,6 @@ def set_column(state: State, column: int, values: Floats) -> None:
                 state.errors[target, g] -= weight * (values[g] - state.design[g, column])
     for g in range(len(values)):
         state.design[g, column] = values[g]
-
-
-@kernel
-def _loops(grid: Grid, state: State, column: int) -> Floats:
-    """(columns,) how much of a source's value comes back in each column within a usual step.
-
-    That gives the trapezoid rule's Jacobian, without which loops would explain themselves.
-    """
-    size, h = len(grid.sources), grid.usual_step
-    back, wave = np.zeros(state.design.shape[1]), np.zeros(size)
-    if column >= 0:
-        wave[column] = grid.reach[grid.sources[column]]
-    for _ in range(_LONGEST_LOOP - 1):
-        last, wave = wave, np.zeros(size)
-        for source in np.flatnonzero(last):
-            for j, node in enumerate(grid.sources):
-                if state.active[node, source] and j != column:
-                    share = grid.reach[node] * h / (2 + h * np.exp(state.own[node, k.DECAY]))
-                    wave[j] += share * state.weights[node, source] * last[source]
-        for j in range(size):
-            back[j] += wave[j]
-    return back
 
 
 @kernel
@@ -119,18 +103,14 @@ def _regress(
         else:
             variance = state.loading[i, shock] if shock < grid.shocks else (decay * k.LEVEL_SD) ** 2
         # Each step gives log(1 - loop * weight), here to the second order.
-        loop = loops[j] * grid.usual_step / (2 + grid.usual_step * decay)
-        right[at], precision[at], ridge[at] = (
-            -grid.steps * loop,
-            1 / variance,
-            1 / variance + grid.steps * loop**2,
-        )
+        loop = loops[j] * delay.passed(grid, own)
+        right[at], precision[at] = -grid.steps * loop, 1 / variance
+        ridge[at] = precision[at] + grid.steps * loop**2
     for g in range(len(design)):
         for at in range(size):
             right[at] += band.pulled[g] * room[1, g + 2, at]
-    return Regression(
-        room, right, precision, ridge, np.empty((size, size)), np.zeros(size, np.bool_)
-    )
+    gram, known = np.empty((size, size)), np.zeros(size, np.bool_)
+    return Regression(room, right, precision, ridge, gram, known)
 
 
 @kernel
@@ -139,10 +119,8 @@ def _update_own(
 ) -> Band:
     """Metropolis steps in the node's parameters, with its path and weights integrated out."""
     chosen, own = np.flatnonzero(state.active[i]), state.own[i]
-    design, room = (
-        np.empty((len(outside), len(chosen))),
-        np.empty((2, len(outside) + 2, len(chosen))),
-    )
+    design = np.empty((len(outside), len(chosen)))
+    room = np.empty((2, len(outside) + 2, len(chosen)))
     for g in range(len(design)):
         for at, j in enumerate(chosen):
             design[g, at] = state.design[g, j]
@@ -179,14 +157,11 @@ def _update_offsets(grid: Grid, state: State, i: int, band: Band, rng: np.random
             one = two = 0.0
             for g in range(first, end):
                 count = precision * grid.counts[i, g]
-                one, two = (
-                    (count - band.root[g, 1] * one - band.root[g, 2] * two) * band.root[g, 0],
-                    one,
-                )
+                new = (count - band.root[g, 1] * one - band.root[g, 2] * two) * band.root[g, 0]
+                one, two = new, one
                 curvature += count - one**2
-                slope += (
-                    precision * grid.sums[i, g] - count * state.offset[i, g] - one * band.pulled[g]
-                )
+                slope += precision * grid.sums[i, g] - count * state.offset[i, g]
+                slope -= one * band.pulled[g]
                 if settled:
                     state.offset[i, g] += change
                     band.pulled[g] -= change * one
