@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import fmri
 import numpy as np
@@ -13,42 +14,46 @@ import pandas as pd
 from simulations import average_precision, random_coupling, random_table, simulate
 
 
-def run(*arguments, allowed=0, **environment):
-    """Seconds that a pgnet command takes. It must end with the status 0, or the `allowed` one."""
-    start = time.perf_counter()
+class Done(NamedTuple):
+    seconds: float
+    peak: float  # megabytes
+    converged: bool
+
+
+def run(*arguments, **environment):
+    """Run a pgnet command, which must write its files."""
     command = [Path(sys.executable).with_name("pgnet"), *arguments]
-    done = subprocess.run(command, capture_output=True, env=os.environ | environment)
-    if done.returncode != allowed:
-        done.check_returncode()
-    return time.perf_counter() - start
+    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+    start, process = (
+        time.perf_counter(),
+        subprocess.Popen(command, env=os.environ | environment, **quiet),
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if (code := os.waitstatus_to_exitcode(status)) not in (0, 3):
+        raise subprocess.CalledProcessError(code, command)
+    return Done(time.perf_counter() - start, usage.ru_maxrss / 1024, code == 0)
 
 
 def start_up():
-    """Yield the times of the help, and of a small fit with and without compiled kernels."""
+    """Yield the times of the help, of each command while it still compiles, and of larger fits."""
+
+    def row(name, *arguments, **environment):
+        done = run(*arguments, **environment)
+        return {"command": name, "seconds": f"{done.seconds:.1f}", "peak MB": f"{done.peak:.0f}"}
+
     rng, times = np.random.default_rng(0), np.arange(200.0)
     with tempfile.TemporaryDirectory() as folder:
-        values = simulate(rng, times, random_coupling(rng, 5))
-        pd.DataFrame(values).assign(time=times).to_csv(f"{folder}/five.csv", index=False)
-        fit = ("fit", f"{folder}/five.csv", "--out", folder)
-        yield {
-            "command": "`pgnet --help`",
-            "seconds": f"{min(run('--help') for _ in range(5)):.2f}",
-        }
-        for name in ("first run", "later runs"):
-            seconds = run(*fit, NUMBA_CACHE_DIR=folder)
-            yield {
-                "command": f"`pgnet fit`, 5 nodes, 200 rows, {name}",
-                "seconds": f"{seconds:.1f}",
-            }
-        for name, gaps in {
-            "even": {},
-            "uneven, 10% missing": {"uneven": True, "missing": 0.1},
-        }.items():
-            random_table(rng, 10, 500, **gaps)[0].drop(columns="who").to_csv(fit[1], index=False)
-            yield {
-                "command": f"`pgnet fit`, 10 nodes, 500 rows, {name}",
-                "seconds": f"{run(*fit):.1f}",
-            }
+        values, file = simulate(rng, times, random_coupling(rng, 5)), f"{folder}/table.csv"
+        pd.DataFrame(values).assign(time=times).to_csv(file, index=False)
+        yield row("`pgnet --help`", "--help")
+        for command in ("fit", "fit --directed", "rewire --epochs 4"):
+            for name in ("first run", "later runs"):
+                arguments = *command.split(), file, "--out", folder
+                yield row(f"`pgnet {command}`, {name}", *arguments, NUMBA_CACHE_DIR=folder)
+        kinds = {"even": {}, "uneven, 10% missing": {"uneven": True, "missing": 0.1}}
+        for name, gaps in kinds.items():
+            random_table(rng, 10, 500, **gaps)[0].drop(columns="who").to_csv(file, index=False)
+            yield row(f"`pgnet fit`, 10 nodes, 500 rows, {name}", "fit", file, "--out", folder)
 
 
 def against_truth(edges, table, truth):
@@ -76,9 +81,13 @@ def real_tables(data):
             tables[data / "tcell.csv"] = ["--time", "time_h", "--series", "replicate"]
             tables[data / "diary.csv"] = ["--time", "Scheduled", "--series", "ID"]
         for table, options in tables.items():
-            seconds = run("fit", table, *options, "--out", folder)
+            done = run("fit", table, *options, "--out", folder)
             edges = pd.read_csv(f"{folder}/edges.csv")
             row = {"table": table.stem, "nodes": edges["source"].nunique() + 1}
-            row |= {"seconds": f"{seconds:.1f}", "selected": edges["selected"].sum()}
+            row |= {
+                "seconds": f"{done.seconds:.0f}",
+                "converged": "yes" if done.converged else "no",
+            }
+            row["selected"] = edges["selected"].sum()
             truth = table.with_stem(f"{table.stem}_edges")
             yield row | (against_truth(edges, table, truth) if truth.exists() else {})

@@ -59,11 +59,7 @@ def signalling(seed, size=20):
     doses = [(dose * (k == 0), dose * (k == 1), 0, 0) for k in (0, 1) for dose in (0.2, 0.5, 1)]
     doses += [(1, 1, share * (k == 0), share * (k == 1)) for k in (0, 1) for share in (0.5, 0.9)]
     inputs = np.repeat(doses, 3, axis=0)
-    gain, push, x = (
-        np.ones((len(inputs), size)),
-        np.zeros((len(inputs), size)),
-        np.full((len(inputs), size), 0.3),
-    )
+    gain, push, x = (np.full((len(inputs), size), value) for value in (1.0, 0.0, 0.3))
     gain[:, blocked], push[:, :2], rows = 1 - inputs[:, 2:], 4 * inputs[:, :2], []
     for step in range(-600, 601):
         if step / 10 in times:
@@ -152,19 +148,9 @@ def dream4(data):
         file = data / f"dream4/{name}.csv"
         inputs = ",".join(pd.read_csv(file).filter(regex="^u").columns)
         with tempfile.TemporaryDirectory() as folder:
-            options = [
-                "--directed",
-                "--series",
-                "experiment",
-                "--inputs",
-                inputs,
-                "--transform",
-                "sqrt",
-            ]
-            seconds, edges = (
-                run("fit", file, *options, "--out", folder),
-                pd.read_csv(f"{folder}/edges.csv"),
-            )
+            options = f"--directed --series experiment --inputs {inputs} --transform sqrt"
+            seconds = run("fit", file, *options.split(), "--out", folder).seconds
+            edges = pd.read_csv(f"{folder}/edges.csv")
         known = set(map(tuple, pd.read_csv(file.with_stem(f"{name}_edges")).to_numpy()))
         true = np.array([tuple(pair) in known for pair in edges[["source", "target"]].to_numpy()])
         yield {
@@ -182,7 +168,7 @@ def diary(data):
     with tempfile.TemporaryDirectory() as folder:
         for file in [data / "diary.csv"] if data else []:
             options = ["--directed", "--time", "Scheduled", "--series", "ID"]
-            seconds = run("fit", file, *options, "--out", folder, allowed=3)
+            seconds = run("fit", file, *options, "--out", folder).seconds
             for name in ("edges", "shocks"):
                 table = pd.read_csv(f"{folder}/{name}.csv")
                 top = (

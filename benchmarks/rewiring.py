@@ -1,14 +1,10 @@
 """The tables for the htERGM's benchmarks, and `pgnet rewire` on the real ones."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from commands import run
 
 import pgnet
 
@@ -56,28 +52,23 @@ def fly(data, genes):
 def rewire(*arguments):
     """A row with the command's time and peak memory, and the edges that it selects."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [Path(sys.executable).with_name("pgnet"), "rewire", *arguments, "--out", folder]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        row = {"seconds": f"{time.perf_counter() - start:.0f}", "peak MB": usage.ru_maxrss // 1024}
+        done = run("rewire", *arguments, "--out", folder)
         edges = pd.read_csv(f"{folder}/edges.csv").query("selected")
-    return row | {"converged": "no" if status else "yes", "selected": f"{len(edges):,}"}, edges
+    row = {"seconds": f"{done.seconds:.0f}", "peak MB": f"{done.peak:.0f}"}
+    return row | {
+        "converged": "yes" if done.converged else "no",
+        "selected": f"{len(edges):,}",
+    }, edges
 
 
 def real_tables(data):
     """Yield one row for each command."""
     if not data:
         return
-    votes = [
+    votes = (
         data / "senate/votes_binary.csv",
-        "--time",
-        "date",
-        "--ignore",
-        "rollcall",
-        "--epochs",
-        "12",
-    ]
+        *["--time", "date", "--ignore", "rollcall", "--epochs", "12"],
+    )
     party = pd.read_csv(data / "senate/legislators.csv", index_col="legislator")["party"]
     for method in ("relax", "gibbs"):
         row, edges = rewire(*votes, "--method", method)

@@ -126,7 +126,7 @@ def growth(pictures):
             frame = random_table(np.random.default_rng(size), **setting)[0]
             with tempfile.TemporaryDirectory() as folder:
                 frame.drop(columns="who").to_csv(f"{folder}/table.csv", index=False)
-                command = commands.run("search", f"{folder}/table.csv", "--out", folder)
+                command = commands.run("search", f"{folder}/table.csv", "--out", folder).seconds
             times.append((timed(frame)[0], command))
             yield setting | {"Python, s": f"{times[-1][0]:.2g}", "command, s": f"{command:.1f}"}
         ax.loglog(sizes, times, "o-", label=["Python", "command line"])

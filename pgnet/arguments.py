@@ -1,5 +1,6 @@
 """What both models ask of their arguments."""
 
+import secrets
 from numbers import Integral
 from typing import Any
 
@@ -40,3 +41,10 @@ def check_counts(workers: Any, **counts: tuple[Any, int]) -> None:
             raise InputError(f"`{name}` must be a whole number from {least} up, not {value!r}.")
     if not isinstance(workers, Integral) or workers == 0:
         raise InputError(f"`workers` must be 1 or more, or -1 for all, not {workers!r}.")
+
+
+def check_sampling(draws: Any, chains: Any, seed: Any, workers: Any) -> int:
+    """The seed, or a fresh one for None, if a sampler can take these."""
+    seed = secrets.randbits(32) if seed is None else seed
+    check_counts(workers, draws=(draws, 10), chains=(chains, 2), seed=(seed, 0))
+    return int(seed)

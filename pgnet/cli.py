@@ -28,6 +28,8 @@ app = typer.Typer(
 _SHOWN = 10
 _CHECKPOINT = ".unfinished-nodes"
 _BAD_INPUT, _NOT_CONVERGED = 1, 3
+_LOCAL = ("file", "out", "cluster", "workers")  # options that do not change a result
+_PAIR_FILES = ("prior", "required", "forbidden", "start")
 
 File = Annotated[Path, Argument(help="A table: CSV, TSV, Excel or Parquet.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
@@ -255,7 +257,7 @@ def _checked(
 
     try:
         edges.check_fdr(fdr)
-        files.check_folder(out)
+        files.check_folder(out, Path(context.params["file"]).expanduser())
         with warnings.catch_warnings(action="ignore", category=pgnet.FitWarning):  # notes say it
             yield lambda result, seed: files.write(result, out, fdr, seed, _settings(context))
     except pgnet.InputError as error:
@@ -270,23 +272,13 @@ def _checked(
 
 def _settings(context: typer.Context) -> dict[str, str]:
     """What a reader of the report needs to repeat the run. Folders are no business of theirs."""
-    words, file = (
-        ["pgnet", str(context.info_name), Path(context.params["file"]).name],
-        Path(context.params["file"]),
-    )
+    file, words = Path(context.params["file"]), []
     for name, given in context.params.items():
         for value in given if isinstance(given, list | tuple) else [given]:
-            if (
-                name not in ("file", "out", "cluster", "workers")
-                and value is not None
-                and value is not False
-            ):
-                shown = (
-                    Path(value).name
-                    if name in ("prior", "required", "forbidden", "start")
-                    else str(value)
-                )
+            if name not in _LOCAL and value is not None and value is not False:
+                shown = Path(value).name if name in _PAIR_FILES else str(value)
                 words += [f"--{name.replace('_', '-')}", *([] if value is True else [shown])]
+    words = ["pgnet", str(context.info_name), file.name, *words]
     digest = hashlib.sha256(file.expanduser().read_bytes()).hexdigest()
     return {"command": shlex.join([*words, "--out", "results"]), "SHA-256 of the table": digest}
 
@@ -338,7 +330,12 @@ def _show(data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, written: lis
 
 
 def _finish(result: "pgnet.Estimate | Rewiring", written: list[Path]) -> None:
-    typer.echo(f"Wrote {', '.join(map(str, written))}")
+    from pgnet.results.files import earlier_files
+
+    folder = written[0].parent
+    typer.echo(f"Wrote to {folder}: {', '.join(path.name for path in written)}")
+    if others := [path.name for path in earlier_files(folder) if path not in written]:
+        typer.echo(f"Not from this run, and left as they were: {', '.join(others)}")
     if not result.converged:
         _fail("The fit has not converged, so do not rely on these edges.", _NOT_CONVERGED)
 

@@ -31,7 +31,6 @@ class Farm(NamedTuple):
         tick, files = self.progress.stage(stage, len(items)), [None] * len(items)
         if self.checkpoint:
             folder = self.checkpoint / joblib.hash((function.__name__, items, shared))
-            folder.mkdir(parents=True, exist_ok=True)
             files = [folder / f"{at}.npz" for at in range(len(items))]
         finished = [file is not None and file.exists() for file in files]
         prefer = "threads" if self.threads else "processes"
@@ -47,6 +46,7 @@ class Farm(NamedTuple):
             else:
                 result = next(results)
                 if file:
+                    file.parent.mkdir(parents=True, exist_ok=True)
                     np.savez(draft := file.with_suffix(".unfinished.npz"), *result)
                     draft.replace(file)
             tick()

@@ -1,10 +1,14 @@
+import os
+import signal
 import subprocess
 import sys
 
 import matplotlib.figure
 import matplotlib.image
+import numpy as np
 import pandas as pd
 import pytest
+from experiments import TIMES, arrows, experiment
 from typer.testing import CliRunner
 
 import pgnet
@@ -100,6 +104,54 @@ def test_a_failed_write_leaves_earlier_output_whole(run, table, tmp_path, monkey
     done = run(table[:100])
     assert (done.exit_code, "No space left" in done.stderr) == (1, True)
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_ctrl_c_stops_at_once_and_leaves_earlier_output_whole(table, tmp_path):
+    table.to_csv(tmp_path / "table.csv", index=False)
+    (tmp_path / "edges.csv").write_text("earlier")
+    # A test run in the background ignores the signal, and its children would too.
+    code = "import signal as s, pgnet.cli as c; s.signal(s.SIGINT, s.default_int_handler); c.app()"
+    command = [sys.executable, "-c", code, "fit", "table.csv", "--out", ".", "--draws", "1000000"]
+    shown = os.environ | {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, env=shown) as process:
+        try:
+            while b"Sampling" not in process.stderr.read1() and process.poll() is None:
+                pass
+            process.send_signal(signal.SIGINT)
+            assert b"Traceback" not in process.communicate(timeout=20)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    assert {path.name for path in tmp_path.iterdir()} == {"table.csv", "edges.csv"}
+    assert (tmp_path / "edges.csv").read_text() == "earlier"
+
+
+def test_a_lost_worker_leaves_earlier_output_whole(run, tmp_path, monkeypatch):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/edges.csv").write_text("earlier")
+    monkeypatch.setattr("pgnet.htergm.relax.nodes.solve", lambda *_: os._exit(9))
+    options = ["--norm", "2", "--sparsity", "0.1", "--fusion", "1", "--workers", "2"]
+    done = run(pgnet.simulate_rewiring(14, 3).table, *options, command="rewire")
+    assert (done.exit_code, "A worker was lost" in done.stderr) == (1, True)
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
+
+
+def test_other_files_are_never_lost(run, table, tmp_path):
+    (tmp_path / "out").mkdir()
+    table.to_csv(own := tmp_path / "out/inputs.csv", index=False)
+    done = CliRunner().invoke(app, ["search", str(own), "--out", str(tmp_path / "out/../out")])
+    assert (done.exit_code, "could replace" in done.stderr) == (1, True)
+    assert "left as they were: inputs.csv" in run(table, command="search").stdout
+    pd.testing.assert_frame_equal(pd.read_csv(own), table)
+
+
+def test_inputs_reach_the_search(run, tmp_path):
+    table = experiment(np.random.default_rng(2), [(1, 0, 0), (1, 1, 0), (0.3, 0, 0)] * 3, TIMES)
+    options = "--series run --ignore drug --inputs egf,ko --targets ko=b:knockout --begin rest"
+    done = run(table, *options.split(), "--directed", "--order", "1", command="search")
+    assert "at rest until" in done.stdout
+    assert arrows(pd.read_csv(tmp_path / "out/inputs.csv"), "input") == {("egf", "a")}
+    assert pd.read_csv(tmp_path / "out/ranking.csv")["edges"][0] == "a -> b; b -> c"
 
 
 def test_a_file_in_the_way_is_refused(run, table, tmp_path):

@@ -160,9 +160,8 @@ def _compact_dates(values: NDArray[np.float64]) -> pd.Series | None:
     """Numbers such as 20240131 as dates, if all of them are."""
     if not ((values > 19000000) & (values < 21000000) & (values % 1 == 0)).all():
         return None
-    dates = pd.to_datetime(
-        pd.Series(values.astype(int).astype(str)), format="%Y%m%d", errors="coerce"
-    )
+    digits = pd.Series(values.astype(int).astype(str))
+    dates = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
     return dates if dates.notna().all() else None
 
 

@@ -53,12 +53,9 @@ class Data:
         given = pd.Index(times if pd.api.types.is_list_like(times) else [times])
         try:
             if given.dtype.kind not in "iuf":
-                spans = (
-                    given
-                    if self.origin is None
-                    else pd.to_datetime(given, utc=self.origin.tz is not None) - self.origin
-                )
-                given = pd.to_timedelta(spans) / pd.Timedelta(1, self.time_unit)
+                if self.origin is not None:
+                    given = pd.to_datetime(given, utc=self.origin.tz is not None) - self.origin
+                given = pd.to_timedelta(given) / pd.Timedelta(1, self.time_unit)
         except (ValueError, TypeError) as error:
             raise InputError(f"These are not times like the table's: {error}") from error
         if not len(given) or not np.isfinite(given).all():

@@ -89,6 +89,5 @@ def from_long(
     wide[row, column] = frame[pair[1]].to_numpy(object)
     first = frame.iloc[np.unique(row, return_index=True)[1]]
     readings = pd.DataFrame(wide, first.index, names).infer_objects()
-    return pd.concat([first[keys], readings], axis="columns"), [
-        n for n in ignore if plain_name(n) not in headers
-    ]
+    left = [name for name in ignore if plain_name(name) not in headers]
+    return pd.concat([first[keys], readings], axis="columns"), left

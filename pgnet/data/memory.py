@@ -15,9 +15,7 @@ def overcount(data: Data, spins: NDArray[np.int8], epoch: NDArray[np.int64]) -> 
     It is (1 + r) / (1 - r), where r is the product of the two largest correlations between
     successive rows of an epoch. Rows that share their time have no order, and do not count.
     """
-    alone = (
-        ~pd.DataFrame({"series": data.series, "time": data.times}).duplicated(keep=False).to_numpy()
-    )
+    alone = ~pd.MultiIndex.from_arrays([data.series, data.times]).duplicated(keep=False)
     follows = alone[1:] & alone[:-1] & (np.diff(data.series) == 0) & (np.diff(epoch) == 0)
     if follows.sum() < _LEAST_PAIRS:
         return 1.0

@@ -125,9 +125,8 @@ def _probabilities(
         certain = np.where(np.isnan(certain), words.map(_WORDS).to_numpy(float), certain)
         if headers[at] in _PROBABILITIES:
             figures = column.where(~words.isin(_WORDS), "").str.removesuffix("%")
-            probability = cells.numbers(figures, decimal) / np.where(
-                words.str.endswith("%"), 100, 1
-            )
+            whole = np.where(words.str.endswith("%"), 100, 1)
+            probability = cells.numbers(figures, decimal) / whole
             if (outside := (probability < 0) | (probability > 1)).any():
                 cells.refuse(column, outside, "which is not between 0 and 1")
     return np.where(np.isnan(certain), probability, certain)

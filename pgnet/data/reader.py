@@ -61,11 +61,8 @@ def read(
         frame, ignore = from_rows(frame, time, _listed(ignore))
     frame = _without_padding(frame, decimal)
     keys = _find(frame, [time] if series is None else [time, series])
-    nodes, inputs, ignore = (
-        None if nodes is None else _listed(nodes),
-        _listed(inputs),
-        _listed(ignore),
-    )
+    nodes = None if nodes is None else _listed(nodes)
+    inputs, ignore = _listed(inputs), _listed(ignore)
     named = nodes and set(map(plain_name, nodes)) <= set(map(plain_name, frame.columns))
     if layout == "long" or (layout == "wide" and not named):
         pair = long_columns(frame, [*keys, *inputs, *ignore], decimal, layout == "long")

@@ -47,11 +47,8 @@ def _read(
     path: Path, clues: Sequence[str], is_text: Callable[[str], bool]
 ) -> tuple[pd.DataFrame, str]:
     try:
-        text = (
-            _workbook(path, clues)
-            if path.suffix.lower() in _WORKBOOKS
-            else path.read_bytes().decode("utf-8-sig")
-        )
+        book = path.suffix.lower() in _WORKBOOKS
+        text = _workbook(path, clues) if book else path.read_bytes().decode("utf-8-sig")
         lines = io.StringIO(text, newline="")
         separator, top, rows = _find_table(list(itertools.islice(lines, _SAMPLE_LINES)), clues)
         lines.seek(0)
@@ -89,13 +86,14 @@ def _workbook(path: Path, clues: Sequence[str]) -> str:
         path, None, header=None, dtype=object, na_filter=False, engine="calamine"
     )
     filled = {name: sheet for name, sheet in sheets.items() if sheet.size}
-    words = {
-        name: map(str, sheet.head(_SAMPLE_LINES).to_numpy().ravel())
-        for name, sheet in filled.items()
-    }
-    names = [n for n in filled if any(same_name(w, c) for w in words[n] for c in clues)] or list(
-        filled
-    )
+    wanted = set(map(plain_name, clues))
+
+    def has_clue(sheet: pd.DataFrame) -> bool:
+        return any(
+            plain_name(str(cell)) in wanted for cell in sheet[:_SAMPLE_LINES].to_numpy().flat
+        )
+
+    names = [name for name, sheet in filled.items() if has_clue(sheet)] or list(filled)
     if len(names) > 1:
         raise InputError(
             f"Sheets {names[0]!r} and {names[1]!r} could both be the table: save one alone."

@@ -65,9 +65,8 @@ def check_inputs(data: Data, targets: Mapping[Any, Any] | None) -> tuple[Target,
     for name, given in (targets or {}).items():
         name = find_name(name, data.input_names, "an input")
         for one in given if isinstance(given, list) else [given]:
-            node, kind, *rest = (
-                one if isinstance(one, tuple) and len(one) > 1 else (one, "stimulus")
-            )
+            paired = isinstance(one, tuple) and len(one) > 1
+            node, kind, *rest = one if paired else (one, "stimulus")
             kind = _SPELLINGS.get(str(kind).strip().lower(), str(kind).strip().lower())
             if rest or kind not in KINDS:
                 raise InputError(

@@ -1,7 +1,6 @@
 """`GPNetwork`: one fixed network that drives continuous trajectories."""
 
 import functools
-import secrets
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgnet.arguments import Form, check_counts, is_fixed, is_prior, is_word
+from pgnet.arguments import Form, check_counts, check_sampling, is_fixed, is_prior, is_word
 from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
@@ -29,6 +28,7 @@ from pgnet.gp.search.request import Options, prepare
 from pgnet.gp.settings import Settings
 from pgnet.jit import Floats
 from pgnet.parallel import open_farm
+from pgnet.results.base import left_out
 from pgnet.results.estimate import Estimate
 from pgnet.results.posterior import Posterior
 from pgnet.results.search import Search
@@ -258,8 +258,7 @@ class GPNetwork:
         Warns:
             FitWarning: As `search` does. Not to converge here means not to mix.
         """
-        seed = secrets.randbits(32) if seed is None else seed
-        check_counts(workers, draws=(draws, 10), chains=(chains, 2), seed=(seed, 0))
+        seed = check_sampling(draws, chains, seed, workers)
         known = Knowledge(self.data.nodes, self.directed, prior, required, forbidden)
         if self._has_edges and any(pairs is not None for pairs in (prior, required, forbidden)):
             raise InputError("`edges` fixes the graph, so prior knowledge of it has no use.")
@@ -297,21 +296,17 @@ class GPNetwork:
         """The same model and priors as `fit(method="map")`, as a plain PyMC model."""
         from pgnet.gp.pymc_model import build  # it loads PyMC
 
+        for caution in left_out(self._unusable):
+            warnings.warn(caution, FitWarning, stacklevel=2)
         return build(decide(self._screened()).objective(prior=True))
 
     def _finished[R: Estimate](self, result: R) -> R:
-        if result.unmatched:
-            warnings.warn(result.notes()[0], FitWarning, stacklevel=3)
-        if not result.converged:
-            warnings.warn(f"The fit has not converged: {result.problem}.", FitWarning, stacklevel=3)
-        return result.among(self.data.nodes, self._unusable)
+        return result.among(self.data.nodes, self._unusable)._warned(1)
 
     def _screened(self) -> Settings:
         if self._effects is not None:
             raise InputError("`effects` is for `loglik`. A fit learns them: leave it unset.")
         screen.refuse_too_few(self.data, self._unusable)
-        for name, reason in self._unusable.items():
-            warnings.warn(f"Node {name!r} {reason}, so it has no edges.", FitWarning, stacklevel=3)
         return self._settings.keep_nodes(self._usable)
 
     @functools.cached_property

@@ -136,9 +136,8 @@ class Space:
                         centre[MEAN] = self.centre.mean()
                         centre[MEAN_UNIT] = self.spread.mean() + self.centre.std()
                 else:
-                    centre[row] = (
-                        usual[row] if block.size > 1 else np.exp(np.log(usual[row]).mean())
-                    )
+                    typical = np.exp(np.log(usual[row]).mean())
+                    centre[row] = usual[row] if block.size > 1 else typical
         if self.tied:
             centre[DECAY], index[DECAY] = centre[RATE], index[RATE]
 

@@ -13,9 +13,8 @@ def blocks(panel: Panel, most: int) -> Ints:
     """(T,) each epoch's block: up to `most` of them, with about equal numbers of samples."""
     samples = len(panel.member)
     count = min(most, samples // _LEAST_SAMPLES)
-    return np.unique(
-        panel.starts[:-1].clip(max=samples - 1) * count // samples, return_inverse=True
-    )[1]
+    places = panel.starts[:-1].clip(max=samples - 1) * count // samples
+    return np.unique(places, return_inverse=True)[1]
 
 
 def rates_drift(panel: Panel) -> bool:

@@ -44,9 +44,8 @@ class Entries(NamedTuple):
         epoch, target, source = self.axes()
         mirrored = (source * self.epochs + epoch) * self.size + target
         at = np.searchsorted(self.keys, mirrored).clip(max=len(self.keys) - 1)
-        keep = (
-            (self.keys[at] == mirrored) & (self.values * self.values[at] > 0) & (target != source)
-        )
+        paired = (self.keys[at] == mirrored) & (target != source)
+        keep = paired & (self.values * self.values[at] > 0)
         return self._replace(values=(self.values + self.values[at]) / 2).where(keep)
 
 

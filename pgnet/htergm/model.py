@@ -2,13 +2,11 @@
 
 import functools
 import os
-import secrets
-import warnings
 from typing import TYPE_CHECKING, Any
 
-from pgnet.arguments import Form, check_counts, is_fixed, is_prior
+from pgnet.arguments import Form, check_counts, check_sampling, is_fixed, is_prior
 from pgnet.data.reader import Source, as_data
-from pgnet.errors import FitWarning, InputError
+from pgnet.errors import InputError
 from pgnet.htergm.forms import check_form
 from pgnet.htergm.gibbs import plan as plans
 from pgnet.htergm.panel import Panel
@@ -18,13 +16,14 @@ from pgnet.htergm.relax.nodes import Constraints, Regressions
 from pgnet.htergm.relax.solver.problem import Penalty
 from pgnet.parallel import open_farm
 from pgnet.results.relaxation import Relaxation
-from pgnet.results.rewiring import Rewiring
 
 if TYPE_CHECKING:
     import cvxpy as cp
     import pymc as pm
 
     from pgnet.results.rewiring_posterior import RewiringPosterior
+
+_FEW_NODES = 12  # up to which starting processes takes longer than norm 2 does
 
 
 class HTERGM:
@@ -117,14 +116,10 @@ class HTERGM:
         request = Request(sparsity, fusion, cutoff, norm, criterion)
         check_counts(workers)
         run.check(formulation, request, solver, constraints)
-        threads = norm == 1 or len(self._panel.kept) <= 12
-        with open_farm(
-            workers, cluster, checkpoint, progress, threads and solver == "auto"
-        ) as farm:
-            strength = self._forms["strength"]
-            return _warned(
-                run.relax(self._panel, strength, formulation, request, farm, solver, constraints)
-            )
+        threads = solver == "auto" and (norm == 1 or len(self._panel.kept) <= _FEW_NODES)
+        given = self._panel, self._forms["strength"], formulation, request
+        with open_farm(workers, cluster, checkpoint, progress, threads) as farm:
+            return run.relax(*given, farm, solver, constraints)._warned()
 
     def problem(self, node: str, sparsity: float, fusion: float, norm: int = 1) -> "cp.Problem":
         """One node's problem in cvxpy, to change: eq. 4 if `strength` is fixed, else eq. 3.
@@ -172,8 +167,7 @@ class HTERGM:
         from pgnet.htergm.gibbs import setup, starts  # they load ArviZ
         from pgnet.htergm.gibbs.run import sample
 
-        seed = secrets.randbits(32) if seed is None else seed
-        check_counts(workers, draws=(draws, 10), chains=(chains, 2), seed=(seed, 0))
+        seed = check_sampling(draws, chains, seed, workers)
         plan, panel = plans.Plan(method, draws, chains, seed, workers), self._panel
         plans.check(method, panel)
         if any(map(is_prior, self._forms.values())):
@@ -185,7 +179,7 @@ class HTERGM:
                 run.relax, panel, self._forms["strength"], request=request, farm=farm
             )
             start = functools.partial(starts.scatter, starts.first_graphs(init, panel, relax), init)
-            return _warned(sample(panel, forms, plan, start, farm.progress))
+            return sample(panel, forms, plan, start, farm.progress)._warned()
 
     def to_pymc(self, method: str = "auto", model: "pm.Model | None" = None) -> "pm.Model":
         """The model with its priors, for `pm.sample`, which gives the graphs to `GraphStep`.
@@ -197,11 +191,3 @@ class HTERGM:
         from pgnet.htergm.gibbs.pymc_model import build  # it loads PyMC
 
         return build(self._panel, self._forms, method, model)
-
-
-def _warned[R: Rewiring](result: R) -> R:
-    for name, reason in result.set_aside.items():
-        warnings.warn(f"Node {name!r} {reason}, so it has no edges.", FitWarning, stacklevel=3)
-    if not result.converged:
-        warnings.warn(f"The fit has not converged: {result.problem}.", FitWarning, stacklevel=3)
-    return result

@@ -2,15 +2,23 @@
 
 import abc
 import os
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from pgnet.errors import FitWarning
 from pgnet.results.drafts import replacing
 
 if TYPE_CHECKING:
     import networkx as nx
+
+
+def left_out(set_aside: Mapping[str, str]) -> list[str]:
+    """One sentence for each node that could not be fitted."""
+    return [f"Node {name!r} {reason}, so it has no edges." for name, reason in set_aside.items()]
 
 
 class Result(abc.ABC):
@@ -32,30 +40,26 @@ class Result(abc.ABC):
     def edges(self, fdr: float = 0.1) -> pd.DataFrame:
         """The table of `edges.csv`, strongest evidence first."""
 
+    def _cautions(self) -> list[str]:
+        """The notes that are also warnings."""
+        failed = [] if self.converged else [f"The fit has not converged: {self.problem}."]
+        return [*left_out(self.set_aside), *failed]  # type: ignore[attr-defined]
+
+    def _warned(self, depth: int = 0) -> Self:
+        """The result, after its warnings, which blame the caller's caller, or `depth` further."""
+        for caution in self._cautions():
+            warnings.warn(caution, FitWarning, stacklevel=3 + depth)
+        return self
+
     def to_networkx(self, fdr: float = 0.1, epoch: int | None = None) -> "nx.Graph":
         """All nodes and the selected edges, with the table's columns as attributes.
 
         For a network that rewires, `epoch` picks one. Without it each pair that is ever selected is
         one edge, with its mean weight and probability then, and the list of its `epochs` as text.
         """
-        import networkx as nx
+        from pgnet.results.graph import as_graph  # it loads networkx
 
-        table = (
-            self.edges(fdr)
-            .query("selected")
-            .drop(columns=["selected", "log_odds"], errors="ignore")
-        )
-        if "epoch" in table and epoch is None:
-            pairs = table.sort_values("epoch").groupby(["source", "target"])
-            lists = pairs["epoch"].agg(lambda epochs: " ".join(map(str, epochs)))
-            table = pairs[["weight", "probability"]].mean().assign(epochs=lists).reset_index()
-        elif "epoch" in table:
-            table = table[table["epoch"] == epoch]
-        graph = nx.DiGraph() if getattr(self, "directed", False) else nx.Graph()
-        graph.add_nodes_from((name, {"label": name}) for name in self.nodes)
-        rows = table.dropna(axis="columns").to_dict("records")
-        graph.add_edges_from((row.pop("source"), row.pop("target"), row) for row in rows)
-        return graph
+        return as_graph(self, self.edges(fdr), epoch)
 
     def report(self, path: str | os.PathLike[str], fdr: float = 0.1, seed: int = 0) -> None:
         """Write the result as one HTML page. `seed` sets the layout."""
@@ -63,7 +67,9 @@ class Result(abc.ABC):
 
         result: Any = self
         with replacing(Path(path).expanduser().parent) as drafts:
-            (drafts / Path(path).name).write_text(render(result, fdr, seed, {}), "utf-8")
+            (drafts / Path(path).name).write_text(
+                render(result, result.tables(fdr), fdr, seed, {}), "utf-8"
+            )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, with the data, that `pgnet.load` opens."""

@@ -46,8 +46,8 @@ def draw_epochs(
     counts = chosen["epoch"].value_counts()
     nodes, chosen, caption = busiest(nodes, chosen)
     figure.suptitle(caption)
-    overall = chosen["weight"].abs().groupby([chosen["source"], chosen["target"]]).sum() / len(
-        epochs
+    overall = (
+        (chosen["weight"].abs() / len(epochs)).groupby([chosen["source"], chosen["target"]]).sum()
     )
     place = positions(nodes, overall.rename("strength").reset_index(), seed)
 
@@ -85,10 +85,8 @@ def draw_lifetimes(edges: pd.DataFrame, epochs: int, most: int, ax: Axes | None)
         ax = pyplot.subplots(figsize=(8, 9), layout="constrained")[1]
     chosen = edges[edges["selected"]].set_index(["source", "target"])
     totals = chosen["weight"].abs().groupby(["source", "target"]).sum()
-    table = chosen[chosen.index.isin(totals.nlargest(most).index)].pivot(
-        columns="epoch", values="weight"
-    )
-    table = table.reindex(columns=range(epochs))
+    shown = chosen[chosen.index.isin(totals.nlargest(most).index)]
+    table = shown.pivot(columns="epoch", values="weight").reindex(columns=range(epochs))
     ax.set(
         xlabel="epoch", title=f"The lifetimes of {len(table)} of {len(totals):,} edges", yticks=[]
     )

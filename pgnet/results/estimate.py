@@ -178,19 +178,17 @@ class Estimate(Result):
             "shocks": "Shocks may hit several nodes at once without giving arrows.",
             "normalised": "The rows look normalised, so only differences within a row count.",
         }
-        notes = []
-        if self.unmatched:
-            shown = ", ".join(map(repr, self.unmatched[:_NAMES_SHOWN]))
-            more = len(self.unmatched) - _NAMES_SHOWN
-            rest = f" and {more:,} more" if more > 0 else ""
-            notes.append(f"These names match no node, so their pairs were left out: {shown}{rest}.")
-        notes += [told[name] for name in self.adjustments]
+        notes = [told[name] for name in self.adjustments]
         if self._fitted.settings.begin == "rest" and self._inputs is not None:
             notes.append("Each series is taken to be at rest until its inputs begin.")
-        notes += [f"Node {n!r} {why}, so it has no edges." for n, why in self.set_aside.items()]
-        if self.problem:
-            notes.append(f"The fit has NOT converged: {self.problem}.")
-        return notes
+        return notes + self._cautions()
+
+    def _cautions(self) -> list[str]:
+        shown = ", ".join(map(repr, self.unmatched[:_NAMES_SHOWN]))
+        more = len(self.unmatched) - _NAMES_SHOWN
+        rest = f" and {more:,} more" if more > 0 else ""
+        unknown = f"These names match no node, so their pairs were left out: {shown}{rest}."
+        return [unknown] * bool(self.unmatched) + super()._cautions()
 
     def summary(self) -> str:
         """How the result came about, in one sentence."""

@@ -17,24 +17,21 @@ from pgnet.results.rewiring import Rewiring
 
 _MOST_NODES, _MOST_EDGES, _MOST_ROWS = 1000, 30_000, 30  # the last, of each further table
 _CHARTS, _SERIES, _POINTS = 12, 12, 500
-_COLUMNS = (
-    "source",
-    "target",
-    "epoch",
-    "weight",
-    "strength",
-    "gain",
-    "probability",
-    "either",
-    "selected",
-)
+_NINETY = 1.645  # standard deviations to either side
+_MEASURES = ("weight", "strength", "gain", "probability", "either")
+_COLUMNS = ("source", "target", "epoch", *_MEASURES, "selected")
 _FURTHER = {"inputs.csv": "Inputs", "shocks.csv": "Shocks that hit nodes at once"}
 _PACKAGES = ("pgnet", "numpy", "scipy", "pandas", "numba", "pymc")
 
 
-def render(result: Estimate | Rewiring, fdr: float, seed: int, settings: Mapping[str, Any]) -> str:
-    """The page. `settings` are listed as they are, before the versions."""
-    tables = result.tables(fdr)
+def render(
+    result: Estimate | Rewiring,
+    tables: Mapping[str, pd.DataFrame],
+    fdr: float,
+    seed: int,
+    settings: Mapping[str, Any],
+) -> str:
+    """The page, from `result.tables(fdr)`. `settings` are listed before the versions."""
     edges = tables["edges.csv"].query("selected or not probability < 0.01").head(_MOST_EDGES)
     weighed = not isinstance(result, Relaxation)
     edges = edges.filter(_COLUMNS).drop(columns=[] if weighed else "probability")
@@ -117,31 +114,21 @@ def _path_charts(result: Estimate, edges: pd.DataFrame) -> tuple[str, list[dict[
     data, paths = result._fitted.settings.data, result._rough_paths()
     ends = edges[["source", "target"]].to_numpy().ravel()
     nodes = list(dict.fromkeys([*ends, *data.nodes]))[:_CHARTS]
-    lines = {"readings": data.values}
+    lines, columns = {"readings": data.values}, pd.Index(data.nodes).get_indexer(nodes)
     if paths is not None:
-        lines |= {
-            "lower": paths[0] - 1.645 * paths[1],
-            "mean": paths[0],
-            "upper": paths[0] + 1.645 * paths[1],
-        }
+        mean, reach = paths[0], _NINETY * paths[1]
+        lines |= {"lower": mean - reach, "mean": mean, "upper": mean + reach}
     charts = []
     for at, name in enumerate(data.series_names[:_SERIES]):
         rows = np.flatnonzero(data.series == at)[:_POINTS]
+        shown = lines if paths is None or not np.isnan(paths[0, rows]).any() else ["readings"]
         parts = {
-            part: pd.DataFrame(line[rows], columns=data.nodes)[nodes]
-            for part, line in lines.items()
+            part: pd.DataFrame(lines[part][np.ix_(rows, columns)], None, nodes) for part in shown
         }
-        known = {
-            part: line
-            for part, line in parts.items()
-            if part == "readings" or line.notna().all(axis=None)
-        }
-        charts.append(_chart(name, data.times[rows], data.to_labels(data.times[rows]), known))
+        charts.append(_chart(name, data.times[rows], data.to_labels(data.times[rows]), parts))
     fitted = "" if paths is None else ", with the fitted path and its 90% band"
-    return (
-        f"Readings{fitted}: up to {_CHARTS} nodes, {_SERIES} series and {_POINTS} rows of each.",
-        charts,
-    )
+    about = f"Readings{fitted}: up to {_CHARTS} nodes, {_SERIES} series and {_POINTS} rows of each."
+    return about, charts
 
 
 def _epoch_charts(result: Rewiring, nodes: Any) -> tuple[str, list[dict[str, Any]]]:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+MOST_LIFETIMES = 50
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rewiring(Result):
@@ -90,7 +92,9 @@ class Rewiring(Result):
 
         return draw_epochs(self.nodes, self.edges(fdr), self.epochs, epochs, figure, seed)
 
-    def plot_lifetimes(self, fdr: float = 0.1, most: int = 50, ax: "Axes | None" = None) -> "Axes":
+    def plot_lifetimes(
+        self, fdr: float = 0.1, most: int = MOST_LIFETIMES, ax: "Axes | None" = None
+    ) -> "Axes":
         """Draw a row over the epochs for each of the `most` edges with most weight in all."""
         from pgnet.results.epoch_plots import draw_lifetimes
 
@@ -98,7 +102,7 @@ class Rewiring(Result):
 
     def notes(self) -> list[str]:
         """What a reader of the edges should know, one sentence each."""
-        notes = [f"Node {n!r} {why}, so it has no edges." for n, why in self.set_aside.items()]
+        notes = []
         if split := len(self._panel.thresholds):
             notes.append(
                 f"Columns split into low and high: {split:,}, each at its median unless another "
@@ -108,9 +112,7 @@ class Rewiring(Result):
             notes.append(
                 f"Successive rows are alike: {factor:.1f} tell as much as one that is not."
             )
-        if self.problem:
-            notes.append(f"The fit has NOT converged: {self.problem}.")
-        return notes
+        return notes + self._cautions()
 
     def _named(self, source: Ints, target: Ints) -> pd.DataFrame:
         names = pd.array(self._panel.names, dtype="str")

@@ -229,14 +229,14 @@ def test_noise_free_waves_give_a_result_that_says_whether_it_converged(seed):
     frame = pd.DataFrame(np.sin(np.outer(times, rng.uniform(0.1, 0.5, 4)))).assign(time=times)
     result = GPNetwork(frame, order=4, noise="shared").fit()
     assert result.edges()["probability"].between(0, 1).all()
-    assert result.converged == ("NOT converged" not in repr(result))
+    assert result.converged == ("not converged" not in repr(result))
 
 
 def test_stopping_early_is_reported(table):
     with pytest.warns(FitWarning, match="has not converged"):
         result = GPNetwork(table).fit(max_iterations=1)
     assert not result.converged
-    assert "NOT converged" in repr(result)
+    assert "not converged" in repr(result)
 
 
 def test_independent_smooth_series_seldom_give_edges():

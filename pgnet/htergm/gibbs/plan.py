@@ -15,6 +15,7 @@ _DRAW_WORK, _MOST_THINNING = 300, 20
 _RUN_WORK, _RUN_SWEEPS = (300e6, 1300e6), 65_000  # after which chains are not run on
 _QUICK_WORK, _MOST_WORK = 30_000, 600_000  # for a sweep
 _MOST_PAIR_EPOCHS = 1_500_000
+TOO_DENSE = "The graphs are too dense for the exact likelihood: use method='pseudo'."
 
 
 class Plan(NamedTuple):

@@ -29,10 +29,8 @@ def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> p
     """Add the variables to `model`, or to a new one."""
     plan.check(method, panel)
     forms, size, epochs = setup.decide(panel, forms), len(panel.kept), len(panel.epochs)
-    exact, pairs = (
-        method == "exact" or (method == "auto" and size <= _ALWAYS_EXACT),
-        np.triu_indices(size, 1),
-    )
+    exact = method == "exact" or (method == "auto" and size <= _ALWAYS_EXACT)
+    pairs = np.triu_indices(size, 1)
     first, end = panel.together(*pairs)
     alive = (first <= np.arange(epochs)[:, None]) & (np.arange(epochs)[:, None] < end)
     present = (panel.presence[:, :1] <= panel.member) & (panel.member < panel.presence[:, 1:])
@@ -114,15 +112,12 @@ def _log_emission(panel: Panel, spins: Any, coupling: Any, bias: Any, exact: boo
     place = panel.member, np.arange(len(panel.member)) - panel.starts[panel.member]
     spins = pt.zeros((len(counts), counts.max(), size))[place].set(spins)
     if not exact:
-        return (
-            -k.POWER
-            * (abs(spins) * pt.softplus(-2 * spins * (spins @ coupling + bias[:, None]))).sum()
-        )
+        losses = pt.softplus(-2 * spins * (spins @ coupling + bias[:, None]))
+        return -k.POWER * (abs(spins) * losses).sum()
     epoch = np.arange(len(counts))[:, None]
     absent = (epoch < panel.presence[:, 0]) | (epoch >= panel.presence[:, 1])
-    normaliser = log_normaliser(coupling, bias, size) - (absent * pt.logaddexp(bias, -bias)).sum(
-        axis=1
-    )
+    unused = (absent * pt.logaddexp(bias, -bias)).sum(axis=1)
+    normaliser = log_normaliser(coupling, bias, size) - unused
     energy = (coupling * (spins.mT @ spins)).sum() / 2 + (bias * spins.sum(axis=1)).sum()
     return energy - (counts * normaliser).sum()
 
@@ -156,11 +151,8 @@ def _strength(model: pm.Model, form: Form, panel: Panel) -> tuple[Any, Any, dict
         sizes = sizes * pt.exp(k.SPREAD * pm.Gumbel("strength_score", 0, 1, dims="pair"))
     share = pm.Beta("share_positive", k.SHARE_PRIOR, k.SHARE_PRIOR)
     positive = pm.Bernoulli("positive", share, dims="pair")
-    return (
-        pm.Deterministic("strength", (2 * positive - 1) * sizes, dims="pair"),
-        share,
-        {"positive": positive},
-    )
+    strength = pm.Deterministic("strength", (2 * positive - 1) * sizes, dims="pair")
+    return strength, share, {"positive": positive}
 
 
 def _bias(model: pm.Model, form: Form, panel: Panel) -> Any:
@@ -183,8 +175,6 @@ def _bias(model: pm.Model, form: Form, panel: Panel) -> Any:
 def _rate(model: pm.Model, name: str, form: Form, size: int) -> Any:
     if is_prior(form):
         return _own(model, name, form, None, ())
-    return (
-        pt.as_tensor(form)
-        if is_fixed(form)
-        else pm.Normal(name, *setup.transition_priors(size)[name])
-    )
+    if is_fixed(form):
+        return pt.as_tensor(form)
+    return pm.Normal(name, *setup.transition_priors(size)[name])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from pgnet.arguments import Form
+from pgnet.arguments import Form, is_word
 from pgnet.errors import InputError
 from pgnet.htergm.gibbs import plan as plans
 from pgnet.htergm.gibbs import setup
@@ -35,7 +35,7 @@ def sample(
     for method in plans.methods(plan, panel):
         with contextlib.suppress(TooDenseError):
             return _sample(panel, forms, plan, method, start, progress)
-    raise InputError("The graphs are too dense for the exact likelihood: use method='pseudo'.")
+    raise InputError(plans.TOO_DENSE)
 
 
 def _sample(
@@ -99,7 +99,7 @@ def _problem(draws: Mapping[str, np.ndarray], error: float) -> str | None:
 
 def _remarks(forms: Mapping[str, Form], probability: np.ndarray) -> tuple[str, ...]:
     remarks, expected = [], probability.sum(axis=0).mean()
-    if isinstance(forms["bias"], str) and forms["bias"] == "varying":
+    if is_word(forms["bias"], "varying"):
         remarks.append(
             "Each node's bias may drift over the epochs, so a shared drift gives no edges."
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pgnet.arguments import Form, is_fixed
+from pgnet.arguments import Form, is_fixed, is_word
 from pgnet.errors import InputError
 from pgnet.htergm.drift import rates_drift
 from pgnet.htergm.forms import TRANSITION, usual_density
@@ -20,11 +20,7 @@ _FORMS = {"shared": k.SHARED, "each": k.EACH, "varying": k.VARYING}
 def decide(panel: Panel, forms: Mapping[str, Form]) -> dict[str, Form]:
     """The forms for the nodes that are kept, with a word in place of each None."""
     strength, bias = forms["strength"], forms["bias"]
-    if (
-        (len(strength) > 1)
-        if is_fixed(strength)
-        else (isinstance(strength, str) and strength == "varying")
-    ):
+    if is_word(strength, "varying") or (is_fixed(strength) and len(strength) > 1):
         raise InputError("Strengths that vary over epochs serve only `relax(formulation='edges')`.")
     decided = {name: "shared" if forms[name] is None else forms[name] for name in TRANSITION}
     if is_fixed(strength):

@@ -13,6 +13,7 @@ from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel import sweep
 from pgnet.htergm.gibbs.kernel.emission import Room
 from pgnet.htergm.gibbs.kernel.state import Given, State
+from pgnet.htergm.gibbs.plan import TOO_DENSE
 from pgnet.jit import Flags, Floats
 
 
@@ -23,9 +24,7 @@ class Hidden(NamedTuple):
     spins: Floats  # (P, N) with 0 for those that are missing
     unknown: Flags  # (P, N) the missing ones of nodes that are present
     variables: Mapping[str, str]  # the names of "graphs", and of "missing" and "positive" if any
-    parameters: list[
-        Any
-    ]  # strength (P, P), bias (T, P), the transition's three, the positive share
+    parameters: list[Any]  # strength (P, P), bias (T, P), the transition's, the positive share
 
 
 class GraphStep(BlockedStep):
@@ -57,11 +56,8 @@ class GraphStep(BlockedStep):
         strength, bias, *shared = (
             np.array(value, float, order="C") for value in self._parameters(point)
         )
-        scalars, spins, (one, other) = (
-            np.zeros(len(k.SCALARS)),
-            spins.copy(),
-            np.triu_indices(len(spins), 1),
-        )
+        scalars, spins = np.zeros(len(k.SCALARS)), spins.copy()
+        one, other = np.triu_indices(len(spins), 1)
         scalars[[k.DENSITY, k.STABILITY, k.TRANSITIVITY, k.SHARE]] = shared
         if "missing" in names:
             spins[unknown] = 2 * point[names["missing"]] - 1
@@ -72,17 +68,14 @@ class GraphStep(BlockedStep):
         state = State(self._graphs, spins, strength, bias, scalars, np.array([2**62, 0]))
         sweep.run(given, state, self._room, self.rng, 1, np.empty((0, 0, 4)))
         if state.work[1]:
-            raise InputError(
-                "The graphs are too dense for the exact likelihood: use method='pseudo'."
-            )
+            raise InputError(TOO_DENSE)
         new = {
             "graphs": self._graphs.edge[:, one, other],
             "missing": spins[unknown] > 0,
             "positive": strength[one, other] > 0,
         }
-        return point | {
-            name: new[part].astype(point[name].dtype) for part, name in names.items()
-        }, [{}]
+        moved = {name: new[part].astype(point[name].dtype) for part, name in names.items()}
+        return point | moved, [{}]
 
     @staticmethod
     def competence(var: Any, has_grad: bool) -> Competence:

@@ -53,9 +53,7 @@ def choose(
         )
         tried = []
         for penalty, (fit, length, count), *others in zip(path, whole, *held, strict=False):
-            score = (
-                np.sum([other[0] for other in others], axis=0) if held else fit - _CHARGE * length
-            )
+            score = np.sum(others, axis=0)[0] if held else fit - _CHARGE * length
             columns = zip(cutoffs, count, score, fit - _CHARGE_FOR_ANY * length, strict=True)
             tried += [(*penalty[:2], *row) for row in columns]
         rows += tried

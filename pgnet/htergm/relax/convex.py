@@ -50,10 +50,7 @@ def solutions(stated: cp.Problem, more: Iterable[cp.Constraint]) -> Iterator[tup
         except cp.SolverError:
             continue
         point = stated.variables()[0].value
-        if point is not None and all(
-            np.max(c.violation()) <= _VIOLATION for c in problem.constraints
-        ):
-            yield (
-                np.array(point, order="C"),
-                problem.solution.opt_val if problem.status == cp.OPTIMAL else -np.inf,
-            )
+        if point is None or any(np.max(c.violation()) > _VIOLATION for c in problem.constraints):
+            continue
+        claimed = problem.solution.opt_val if problem.status == cp.OPTIMAL else -np.inf
+        yield np.array(point, order="C"), claimed

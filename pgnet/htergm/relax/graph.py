@@ -40,9 +40,8 @@ def strengths(regressions: Regressions, blocks: Ints, graph: Entries, form: str)
     found, parts = Entries.join(parts, graph.epochs, size).agreed(), []
     for node in range(size):
         part = found.of(node)
-        if (
-            used := part.any(axis=0)
-        ).any():  # outside its lifetime, a pair has its nearest strength
+        used = part.any(axis=0)
+        if used.any():  # outside its lifetime, a pair has its nearest strength
             known = pd.DataFrame(np.where(part[:, used], part[:, used], np.nan))
             part[:, used] = known.ffill().bfill()
         parts.append(sparse(part if varying else part[:1]))

@@ -41,13 +41,10 @@ class Regressions(NamedTuple):
 
     def scales(self, node: int) -> Floats:
         """(T, P) what turns the problem's variable into beta."""
-        scales = (
-            np.ones((1, self.spins.shape[1]))
-            if self.strength is None
-            else 2 * self.strength.of(node)
-        )
+        size = self.spins.shape[1]
+        scales = np.ones((1, size)) if self.strength is None else 2 * self.strength.of(node)
         scales[:, node] = 1.0
-        return np.broadcast_to(scales, (self.epochs, scales.shape[1]))
+        return np.broadcast_to(scales, (self.epochs, size))
 
     def problem(self, node: int) -> Problem:
         """That node's, on the samples in which it has a reading."""
