@@ -19,7 +19,12 @@ def probabilities(values, order, count, fastest, seed=0):
         rng.normal(centres, priors[:, 2], (count, 2, 5))
     ).transpose(2, 0, 1)
     on = rng.random((count, 2)) < 1 / (1 + 3 / rng.lognormal(0, 0.7, (count, 1)))  # by target
-    weight = on * decay * rng.normal(0, rng.lognormal(-0.5, 0.3, (count, 1)), (count, 2))
+    size, share = (
+        rng.lognormal(-0.5, 0.3, (count, 1)),
+        0.95 * special.expit(rng.normal(0.5, 1.5, (count, 1))),
+    )
+    gain = rng.normal(share * rng.choice([-1, 1], (count, 2)), np.sqrt(1 - share**2))
+    weight = on * decay * size * gain
     allowed = (decay.max(axis=1) < fastest) & (weight.prod(axis=1) < decay.prod(axis=1))
     decay, rate, drive, noise, start, on, weight = (
         x[allowed] for x in (decay, rate, drive, noise, start, on, weight)

@@ -8,12 +8,14 @@ from pgnet.jit import Flags, Floats, Ints, hot, kernel
 
 
 class Regression(NamedTuple):
-    """The log density of the weights w is right . w - w' (Gram + diag(ridge)) w / 2."""
+    """The weights w have the log density (right + signs pull)' w - w' (Gram + ridge) w / 2."""
 
     columns: Floats  # (2, rows, C) the Gram matrix is that of the first less that of the second
     right: Floats  # (C,)
     precision: Floats  # (C,) of the prior
     ridge: Floats  # (C,) that, and any more
+    pull: Floats  # (C,) the prior's precision times its mean, for the sign +1
+    signs: Floats  # (C,) of the chosen columns' prior means
     gram: Floats  # (C, C) with the rows that `known` marks
     known: Flags
 
@@ -47,7 +49,9 @@ def project(regression: Regression, chosen: Ints) -> tuple[Floats, float]:
         row = out[a]
         for k in range(size):
             row[k] = regression.gram[j, k]
-        row[j], row[size] = max(row[j], 0.0) + regression.ridge[j], regression.right[j]
+        row[j] = max(row[j], 0.0) + regression.ridge[j]
+        row[size] = regression.right[j] + regression.signs[j] * regression.pull[j]
+        total -= regression.pull[j] ** 2 / regression.precision[j] / 2
         for b in range(a):
             factor, other = out[b, j], out[b]
             for k in range(size + 1):
@@ -61,21 +65,34 @@ def project(regression: Regression, chosen: Ints) -> tuple[Floats, float]:
 
 @kernel
 def _gains(regression: Regression, own: Floats, odds: Floats, chosen: Ints) -> Floats:
-    """The log odds of adding each candidate to the chosen columns."""
+    """(2, candidates) the log odds of adding each to the chosen columns, and of its sign +1."""
     projected = project(regression, chosen)[0]
     left, right = own.copy(), regression.right.copy()
     for row in projected:
         for j in range(len(odds)):
             left[j] -= row[j] ** 2
             right[j] -= row[j] * row[-1]
-    gains = odds.copy()
+    gains = np.empty((2, len(odds)))
     for j in range(len(odds)):
+        prior, pull = regression.precision[j], regression.pull[j]
         precision = max(left[j], 0.0) + regression.ridge[j]
-        gains[j] += (right[j] ** 2 / precision + np.log(regression.precision[j] / precision)) / 2
+        gains[1, j] = lean = 2 * right[j] * pull / precision
+        height = np.sqrt(prior / precision) * (1 + np.exp(-abs(lean))) / 2
+        gains[0, j] = (
+            odds[j]
+            + np.log(height)
+            + ((abs(right[j]) + pull) ** 2 / precision - pull**2 / prior) / 2
+        )
     for j in chosen:
         if j < len(odds):
-            gains[j] = -np.inf
+            gains[0, j] = -np.inf
     return gains
+
+
+@hot
+def draw_sign(log_odds: float, rng: np.random.Generator) -> float:
+    """+1 at those odds, or else -1."""
+    return 1.0 if rng.random() * (1 + np.exp(-log_odds)) < 1 else -1.0
 
 
 @hot
@@ -98,14 +115,16 @@ def choose(
     One parent is drawn anew among all candidates, so that look-alikes take turns. Then each is
     switched by Gibbs sampling, and its conditional probability is put into `chances`.
     """
-    own, columns = np.zeros(len(active)), regression.columns
+    own, columns, signs = np.zeros(len(active)), regression.columns, regression.signs
     for g in range(columns.shape[1]):
         for j in range(len(own)):
             own[j] += columns[0, g, j] ** 2 - columns[1, g, j] ** 2
     free = np.flatnonzero(active[: len(odds)] & np.isfinite(odds))
     if len(free):
         active[free[int(rng.random() * len(free))]] = False
-        active[_pick(_gains(regression, own, odds, np.flatnonzero(active)), rng)] = True
+        gains = _gains(regression, own, odds, np.flatnonzero(active))
+        new = _pick(gains[0], rng)
+        active[new], signs[new] = True, draw_sign(gains[1, new], rng)
 
     gains = _gains(regression, own, odds, np.flatnonzero(active))
     for j in range(len(odds)):
@@ -113,10 +132,14 @@ def choose(
         if was:
             active[j] = False
             current = _gains(regression, own, odds, np.flatnonzero(active))
-        chances[j] = 1 / (1 + np.exp(-current[j]))
-        active[j] = rng.random() < chances[j]
-        if active[j] != was:
-            gains = current if was else _gains(regression, own, odds, np.flatnonzero(active))
+        chances[j] = 1 / (1 + np.exp(-current[0, j]))
+        active[j], sign = rng.random() < chances[j], signs[j]
+        if active[j]:
+            signs[j] = draw_sign(current[1, j], rng)
+            if not was or (signs[j] != sign and regression.pull[j]):
+                gains = _gains(regression, own, odds, np.flatnonzero(active))
+        elif was:
+            gains = current
 
 
 @kernel

@@ -119,12 +119,14 @@ def _shared_density(grid: Grid, state: State, counts: Ints) -> float:
         total += _log_beta(on + counts[0, j], off + counts[1, j] - counts[0, j]) - _log_beta(
             on, off
         )
+    edges, inputs = k.slab(shared, True), k.slab(shared, False)
     for i in range(len(state.paths)):
         for j in range(counts.shape[1]):
             if state.active[i, j]:
-                size = shared[k.EDGE_SIZE if j < sources else k.INPUT_SIZE]
-                gain = state.weights[i, j] * np.exp(-state.own[i, k.DECAY])
-                total -= size + (gain * np.exp(-size)) ** 2 / 2
+                mean, spread = edges if j < sources else inputs
+                gain = abs(state.weights[i, j]) * np.exp(-state.own[i, k.DECAY])
+                total += np.log((1 + np.exp(-2 * gain * mean / spread**2)) / spread)
+                total -= ((gain - mean) / spread) ** 2 / 2
     return total
 
 

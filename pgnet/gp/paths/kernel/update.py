@@ -5,7 +5,7 @@ import numpy as np
 from pgnet.gp.paths.kernel import delay
 from pgnet.gp.paths.kernel import state as k
 from pgnet.gp.paths.kernel.node import Band, band_of, carry, draw_along, from_targets
-from pgnet.gp.paths.kernel.parents import Regression, choose, draw_weights, project
+from pgnet.gp.paths.kernel.parents import Regression, choose, draw_sign, draw_weights, project
 from pgnet.gp.paths.kernel.state import Grid, State
 from pgnet.jit import Floats, Ints, hot, kernel
 
@@ -27,10 +27,17 @@ def update_node(
     for at, source in enumerate(grid.sources):
         column = at if source == i else column
     outside, loops = from_targets(grid, state, column), delay.loops(grid, state, column)
-    band = _update_own(grid, state, i, outside, loops, rng)
+    signs, (mean, spread) = np.ones(width), k.slab(state.shared, True)
+    for j in range(len(grid.sources)):
+        if state.active[i, j]:
+            gain = state.weights[i, j] * np.exp(-state.own[i, k.DECAY])
+            signs[j] = draw_sign(2 * gain * mean / spread**2, rng)
+    band = _update_own(grid, state, i, outside, loops, signs, rng)
 
     every = np.arange(width)
-    regression = _regress(grid, state, i, state.own[i], band, state.design, every, loops, room)
+    regression = _regress(
+        grid, state, i, state.own[i], band, state.design, every, loops, signs, room
+    )
     choose(regression, odds, state.active[i], rng, chances)
     chosen = np.flatnonzero(state.active[i])
     weights = draw_weights(regression, chosen, rng)
@@ -88,34 +95,42 @@ def _regress(
     design: Floats,
     which: Ints,
     loops: Floats,
+    signs: Floats,
     room: Floats,
 ) -> Regression:
     """Node i's regression on `design`, which is the columns `which` of the whole."""
     carry(band, design, room)
     size, sources, decay = len(which), len(grid.sources), np.exp(own[k.DECAY])
     right, precision, ridge = np.empty(size), np.empty(size), np.empty(size)
+    pull, sides = np.zeros(size), np.empty(size)
     for at, j in enumerate(which):
         shock = j - sources - grid.inputs
         if shock < 0:
-            variance = (
-                decay * np.exp(state.shared[k.EDGE_SIZE if j < sources else k.INPUT_SIZE])
-            ) ** 2
+            mean, spread = k.slab(state.shared, j < sources)
+            variance, pull[at] = (decay * spread) ** 2, mean / (decay * spread**2)
         else:
             variance = state.loading[i, shock] if shock < grid.shocks else (decay * k.LEVEL_SD) ** 2
         # Each step gives log(1 - loop * weight), here to the second order.
         loop = loops[j] * delay.passed(grid, own)
         right[at], precision[at] = -grid.steps * loop, 1 / variance
+        sides[at] = signs[j]
         ridge[at] = precision[at] + grid.steps * loop**2
     for g in range(len(design)):
         for at in range(size):
             right[at] += band.pulled[g] * room[1, g + 2, at]
     gram, known = np.empty((size, size)), np.zeros(size, np.bool_)
-    return Regression(room, right, precision, ridge, gram, known)
+    return Regression(room, right, precision, ridge, pull, sides, gram, known)
 
 
 @kernel
 def _update_own(
-    grid: Grid, state: State, i: int, outside: Floats, loops: Floats, rng: np.random.Generator
+    grid: Grid,
+    state: State,
+    i: int,
+    outside: Floats,
+    loops: Floats,
+    signs: Floats,
+    rng: np.random.Generator,
 ) -> Band:
     """Metropolis steps in the node's parameters, with its path and weights integrated out."""
     chosen, own = np.flatnonzero(state.active[i]), state.own[i]
@@ -133,7 +148,7 @@ def _update_own(
                 trial[at] += reach * rng.random() * rng.standard_normal()
             value -= ((trial[at] - state.centres[at]) / k.PRIORS[at][2]) ** 2 / 2
         band = band_of(grid, state, i, trial, outside)
-        regression = _regress(grid, state, i, trial, band, design, chosen, loops, room)
+        regression = _regress(grid, state, i, trial, band, design, chosen, loops, signs, room)
         value += band.value + project(regression, np.arange(len(chosen)))[1]
         slow_enough = np.exp(trial[k.DECAY]) * grid.usual_step < k.FASTEST
         accepted = turn == 0 or (slow_enough and -rng.standard_exponential() < value - best)
