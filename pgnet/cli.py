@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import shlex
 import shutil
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -71,6 +72,7 @@ Fdr = Annotated[
 @app.callback()
 def main() -> None:
     """Find the network behind a set of time series, and how sure it is."""
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # names are in any script
 
 
 @app.command()

@@ -17,10 +17,10 @@ from pgnet.cli import app
 
 @pytest.fixture
 def run(tmp_path):
-    def run(frame, *options, command="fit"):
+    def run(frame, *options, command="fit", charset="utf-8"):
         frame.to_csv(tmp_path / "table.csv", index=False)
         arguments = [command, str(tmp_path / "table.csv"), "--out", str(tmp_path / "out"), *options]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False)
+        return CliRunner(charset).invoke(app, arguments, catch_exceptions=False)
 
     return run
 
@@ -161,10 +161,10 @@ def test_a_file_in_the_way_is_refused(run, table, tmp_path):
 
 
 def test_names_stay_text(run, table, tmp_path):
-    names = {"a": "=SUM(A1)", "b": r"$\bad{$", "c": "NA", "d": "é [red]"}
-    assert run(table.rename(columns=names)).exit_code == 0
+    names = {"a": "=SUM(A1)", "b": r"$\bad{$", "c": "NA", "d": "é π [red]"}
+    assert run(table.rename(columns=names), charset="cp1252").exit_code == 0
     nodes = pd.read_csv(tmp_path / "out/nodes.csv", keep_default_na=False)["node"]
-    assert list(nodes) == ["'=SUM(A1)", r"$\bad{$", "NA", "é [red]"]
+    assert list(nodes) == ["'=SUM(A1)", r"$\bad{$", "NA", "é π [red]"]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,11 @@ _ANSWERS = dict.fromkeys(["true", "yes", "y", "yea", "aye"], "1")
 _ANSWERS |= dict.fromkeys(["false", "no", "n", "nay"], "0")
 _UNITS = {"day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./-]) ?(\d{1,2})\2 ?\d{2,4}\b"
+# By the decimal mark, numbers whose thousands are marked beyond doubt. 1,234 alone is not one.
+_GROUPED = {
+    ".": r"-?[1-9]\d{0,2}(?:(?:[ ',]\d{3})+\.\d+|[ ']\d{3}|(?:[ ',]\d{3}){2,})",
+    ",": r"-?[1-9]\d{0,2}(?:(?:[ '.]\d{3})+,\d+|[ ']\d{3}|(?:[ '.]\d{3}){2,})",
+}
 _DURATION = r"\d+:\d\d(?::[\d.]+)?|-?[\d.]+ ?[A-Za-z]+|\d+ days? [\d:.]+"
 
 
@@ -51,7 +56,11 @@ def is_blank(column: pd.Series) -> NDArray[np.bool_]:
 def try_numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
     """The column as floats, with NaN for whatever is not a number."""
     if column.dtype.kind not in "biuf":
-        cells = text(column).str.replace("\N{MINUS SIGN}", "-")
+        cells = text(column).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+        cells = cells.mask(
+            cells.str.fullmatch(_GROUPED[decimal]),
+            cells.str.replace(f"[^-0-9{decimal}]", "", regex=True),
+        )
         if decimal == ",":  # beside decimal commas, a point could be anything
             cells = cells.where(~cells.str.contains(".", regex=False), "").str.replace(",", ".")
         column = pd.to_numeric(cells.str.lower().replace(_ANSWERS), "coerce")
@@ -112,14 +121,15 @@ def require(column: pd.Series, absent: NDArray[np.bool_] | pd.Series, what: str)
 
 def labels(column: pd.Series, what: str = "series") -> tuple[NDArray[np.int64], tuple[str, ...]]:
     """Each row's position among the distinct labels, and those labels, with s2 before s10."""
-    cells = text(column)
+    cells = text(column).str.normalize("NFC")
     require(column, cells == "", what)
     names = sorted(
         cells.unique(), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(30), name), name)
     )
     spellings: dict[str, str] = {}
     for name in names:
-        other = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        plain = re.sub(r"[\x00-\x1f]|[.,;]+$", "", unicodedata.normalize("NFKC", name).casefold())
+        other = spellings.setdefault(plain, name)
         if other != name:
             refuse(
                 column, cells == name, f"and {other!r} elsewhere: spell them alike, or rename one"

@@ -81,7 +81,7 @@ def from_long(
     headers, carried = list(map(plain_name, frame.columns)), list(map(plain_name, inputs))
     keys = [*keys, *(name for name in frame.columns if plain_name(name) in carried)]
     cells.labels(frame[pair[0]], "node")  # it refuses empty names, and two spellings of one
-    column, names = pd.factorize(cells.text(frame[pair[0]]))
+    column, names = pd.factorize(cells.text(frame[pair[0]]).str.normalize("NFC"))
     parts = [cells.text(frame[name]).to_numpy() for name in keys]
     repeat = frame.groupby([*parts, column]).cumcount().to_numpy()
     row = frame.groupby([*parts, repeat], sort=False).ngroup().to_numpy()

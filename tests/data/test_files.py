@@ -89,3 +89,25 @@ def test_wide_tables_with_the_headers_of_long_ones():
         "score",
         "item",
     )
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,234.5", "-2,000,000", "3.5"],
+        ["1.234,5", "-2.000.000", "3,5"],
+        ["1\xa0234,5", "-2 000 000", "3,5"],
+        ["1'234.5", "-2'000'000", "\uff13.5"],
+    ],
+)
+def test_marks_for_thousands(cells, tmp_path):
+    pd.DataFrame({"time": range(3), "a": cells}).to_csv(tmp_path / "a.csv", sep=";", index=False)
+    assert pgnet.read(tmp_path / "a.csv").values.ravel().tolist() == [1234.5, -2e6, 3.5]
+
+
+def test_slips_in_a_label_make_no_new_series():
+    table = pd.DataFrame({"time": range(3), "a": [1, 3, 2.0]})
+    assert pgnet.read(table.assign(who=["é", "e\u0301", "é"]), series="who").series_names == ("é",)
+    for slip in ("anna.", "anna\x00"):
+        with pytest.raises(pgnet.InputError, match="spell them alike"):
+            pgnet.read(table.assign(who=["anna", slip, "anna"]), series="who")
