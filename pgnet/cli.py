@@ -2,11 +2,12 @@
 
 import contextlib
 import hashlib
+import re
 import shlex
 import shutil
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
@@ -59,6 +60,7 @@ Forbidden = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must 
 Layout = Annotated[
     Literal["wide", "long", "rows"], Option(help="Rows: each node has one. Long: each reading.")
 ]
+InOrder = Annotated[bool, Option("--in-order", help="The times are labels, in the order of time.")]
 Draws = Annotated[int, Option(metavar="N", help="The least for each of four chains.")]
 Penalty = Annotated[float | None, Option(metavar="X", help="For relax. By default, chosen.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
@@ -85,6 +87,7 @@ def fit(
     nodes: Nodes = None,
     ignore: Ignore = None,
     layout: Layout = "wide",
+    in_order: InOrder = False,
     directed: Directed = False,
     transform: Transform = None,
     inputs: Inputs = None,
@@ -106,8 +109,7 @@ def fit(
 ) -> None:
     """Give each edge its probability, and write edges.csv, report.html and more."""
     with _checked(context, out, fdr) as write:
-        data = _read(file, time, series, nodes, ignore, inputs, transform, layout=layout)
-        result = _network(data, order, directed, regulators, targets, begin).sample(
+        result = _network(context.params).sample(
             draws,
             seed,
             method=method,
@@ -119,7 +121,7 @@ def fit(
             progress=True,
         )
         written = write(result, seed)
-    _show(data, result, fdr, written)
+    _show(result, fdr, written)
 
 
 @app.command()
@@ -132,6 +134,7 @@ def search(
     nodes: Nodes = None,
     ignore: Ignore = None,
     layout: Layout = "wide",
+    in_order: InOrder = False,
     directed: Directed = False,
     transform: Transform = None,
     inputs: Inputs = None,
@@ -158,8 +161,7 @@ def search(
 ) -> None:
     """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
     with _checked(context, out, fdr) as write:
-        data = _read(file, time, series, nodes, ignore, inputs, transform, layout=layout)
-        result = _network(data, order, directed, regulators, targets, begin).search(
+        result = _network(context.params).search(
             strategy,
             score,
             seed,
@@ -172,7 +174,7 @@ def search(
             progress=True,
         )
         written = write(result, seed)
-    _show(data, result, fdr, written)
+    _show(result, fdr, written)
 
 
 @app.command()
@@ -185,9 +187,7 @@ def rewire(
     nodes: Nodes = None,
     ignore: Ignore = None,
     layout: Layout = "wide",
-    in_order: Annotated[
-        bool, Option("--in-order", help="The times are labels, listed in the order of time.")
-    ] = False,
+    in_order: InOrder = False,
     codes: Annotated[
         str | None, Option(metavar="MAP", help="What values mean, like 1=yes,6=no,9=missing.")
     ] = None,
@@ -216,14 +216,8 @@ def rewire(
     seed: Seed = 1,
 ) -> None:
     """Find a network for each epoch behind binary data, and write edges.csv and report.html."""
-    from pgnet.data.codes import parse_codes
-
     with _checked(context, out, fdr) as write:
-        meanings = None if codes is None else parse_codes(codes)
-        data = _read(
-            file, time, series, nodes, ignore, layout=layout, codes=meanings, in_order=in_order
-        )
-        model = pgnet.HTERGM(data, epochs, threshold=_number_or_word(threshold))
+        model = pgnet.HTERGM(_read(context.params), epochs, threshold=_number_or_word(threshold))
         usual = formulation == "regression" and norm == 1 and criterion == "bic"
         plain = usual and sparsity is None and fusion is None and cluster is None
         if method == "gibbs" and not plain:
@@ -255,21 +249,31 @@ def _checked(
     context: typer.Context, out: Path, fdr: float
 ) -> Iterator[Callable[["pgnet.Estimate | Rewiring", int], list[Path]]]:
     """Check the options before any long work, give a writer, and make bad input one sentence."""
-    from pgnet.results import edges, files
+    from pgnet.results import edges, folder
+
+    def write(result: "pgnet.Estimate | Rewiring", seed: int) -> list[Path]:
+        from pgnet.results import files  # it loads matplotlib
+
+        return files.write(result, out, fdr, seed, _settings(context))
 
     try:
         edges.check_fdr(fdr)
-        files.check_folder(out, Path(context.params["file"]).expanduser())
+        folder.check(out, Path(context.params["file"]).expanduser())
         with warnings.catch_warnings(action="ignore", category=pgnet.FitWarning):  # notes say it
-            yield lambda result, seed: files.write(result, out, fdr, seed, _settings(context))
+            yield write
     except pgnet.InputError as error:
-        _fail(str(error), _BAD_INPUT)
+        flags = {f"`{name}`": _flag(name) for name in context.params}
+        _fail(re.sub(r"`\w+`", lambda found: flags.get(found[0], found[0]), str(error)), _BAD_INPUT)
     except BrokenExecutor:
         _fail(
             "A worker was lost, perhaps for want of memory. Run the same command again.", _BAD_INPUT
         )
     except OSError as error:
         _fail(f"Cannot write to {out}: {error.strerror}.", _BAD_INPUT)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _settings(context: typer.Context) -> dict[str, str]:
@@ -279,44 +283,37 @@ def _settings(context: typer.Context) -> dict[str, str]:
         for value in given if isinstance(given, list | tuple) else [given]:
             if name not in _LOCAL and value is not None and value is not False:
                 shown = Path(value).name if name in _PAIR_FILES else str(value)
-                words += [f"--{name.replace('_', '-')}", *([] if value is True else [shown])]
+                words += [_flag(name), *([] if value is True else [shown])]
     words = ["pgnet", str(context.info_name), file.name, *words]
     digest = hashlib.sha256(file.expanduser().read_bytes()).hexdigest()
     return {"command": shlex.join([*words, "--out", "results"]), "SHA-256 of the table": digest}
 
 
-def _read(
-    file: Path,
-    time: str,
-    series: Series,
-    nodes: Nodes,
-    ignore: Ignore,
-    inputs: Inputs = None,
-    transform: Transform = None,
-    **options: Any,
-) -> "pgnet.Data":
-    data = pgnet.read(file, time, series, _names(nodes), _names(inputs), _names(ignore), **options)
-    return data.transform(transform) if transform else data
+def _read(given: Mapping[str, Any]) -> "pgnet.Data":
+    """The table, by the options that any command has for it."""
+    from pgnet.data.codes import parse_codes
+
+    plain = {name: given[name] for name in ("time", "series", "layout", "in_order")}
+    lists = {name: _names(given.get(name)) for name in ("nodes", "inputs", "ignore")}
+    codes = None if given.get("codes") is None else parse_codes(given["codes"])
+    data = pgnet.read(given["file"], **(plain | lists), codes=codes)
+    return data.transform(given["transform"]) if given.get("transform") else data
 
 
-def _network(
-    data: "pgnet.Data",
-    order: Order,
-    directed: bool,
-    regulators: Regulators,
-    targets: Targets,
-    begin: Begin,
-) -> "pgnet.GPNetwork":
+def _network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
+    """The model, by the options that `fit` and `search` share."""
     from pgnet.gp.inputs import parse_targets
 
-    known, sources = None if targets is None else parse_targets(targets), _names(regulators)
-    return pgnet.GPNetwork(data, order, directed, regulators=sources, targets=known, begin=begin)
+    plain = {name: given[name] for name in ("order", "directed", "begin")}
+    targets = None if given["targets"] is None else parse_targets(given["targets"])
+    regulators = _names(given["regulators"])
+    return pgnet.GPNetwork(_read(given), **plain, regulators=regulators, targets=targets)
 
 
-def _show(data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:
-    table = result.edges(fdr)
+def _show(result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:
+    table, data = result.edges(fdr), result.data
     typer.echo(
-        f"{len(data.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series. "
+        f"{len(result.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series. "
         f"Order {result.order}."
     )
     typer.echo(
@@ -332,7 +329,7 @@ def _show(data: "pgnet.Data", result: "pgnet.Estimate", fdr: float, written: lis
 
 
 def _finish(result: "pgnet.Estimate | Rewiring", written: list[Path]) -> None:
-    from pgnet.results.files import earlier_files
+    from pgnet.results.folder import earlier_files
 
     folder = written[0].parent
     typer.echo(f"Wrote to {folder}: {', '.join(path.name for path in written)}")

@@ -81,6 +81,8 @@ def test_options_reach_the_model(run, table, tmp_path):
             "'c' has 'inf' in row 2",
         ),
         (lambda t: t[:3], [], "Too few rows"),
+        (lambda t: t.assign(time=t.index.map("stage {}".format)), [], "set --in-order"),
+        (lambda t: t.rename(columns={"a": "Gene", "time": "t0"}), [], "set --layout to rows"),
         (lambda t: t.assign(e=t["a"]), [], "'e' is a copy of column 'a'"),
         (lambda t: t, ["--fdr", "10"], "below 1"),
     ],

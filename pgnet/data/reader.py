@@ -60,6 +60,12 @@ def read(
     if layout == "rows":
         frame, ignore = from_rows(frame, time, _listed(ignore))
     frame = _without_padding(frame, decimal)
+    headers = list(map(plain_name, frame.columns))
+    if layout == "wide" and plain_name(time) not in headers and set(headers[:1]) & {*NAME_HEADERS}:
+        raise InputError(
+            f"There is no column {time!r}, and the first is {frame.columns[0]!r}: set `time`, or "
+            "if each node has one row, set `layout` to rows."
+        )
     keys = _find(frame, [time] if series is None else [time, series])
     nodes = None if nodes is None else _listed(nodes)
     inputs, ignore = _listed(inputs), _listed(ignore)

@@ -80,6 +80,6 @@ def refuse_copies(data: Data) -> None:
         if variances[0] < 1e-11:
             names = [repr(data.nodes[at]) for at in np.flatnonzero(np.abs(axes[:, 0]) > 1e-4)]
             raise InputError(
-                f"Column {names[-1]} is a weighted sum of {', '.join(names[:-1])}: "
-                "list one of them under `ignore`."
+                f"Column {names[-1]} is a weighted sum of {', '.join(names[:-1])}: list one of "
+                "them under `ignore`, or all under `inputs` if they say what was done."
             )

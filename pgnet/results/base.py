@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from pgnet.errors import FitWarning
-from pgnet.results.drafts import replacing
+from pgnet.results.folder import replacing
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -15,6 +15,7 @@ from pgnet.results.edges import rank_and_select
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from pgnet.data.container import Data
     from pgnet.gp.fitted import Fitted
     from pgnet.gp.process import Process
     from pgnet.jit import Floats
@@ -57,6 +58,11 @@ class Estimate(Result):
     def nodes(self) -> tuple[str, ...]:
         """The nodes, in the order of the table's columns."""
         return tuple(self.parameters.index)
+
+    @property
+    def data(self) -> "Data":
+        """The table, without the nodes that were set aside."""
+        return self._fitted.settings.data
 
     @property
     def coupling(self) -> pd.DataFrame:
@@ -104,7 +110,7 @@ class Estimate(Result):
         """Each input's direct effect on each node, likeliest first: the columns of `inputs.csv`."""
         if self._inputs is None:
             raise InputError("The data have no inputs: name their columns in `pgnet.read`.")
-        names = [self._fitted.settings.data.input_names, self.nodes]
+        names = [self.data.input_names, self.nodes]
         index = pd.MultiIndex.from_product(names, names=["input", "target"])
         return rank_and_select(_completed(self._inputs, index).reset_index(), fdr)
 

@@ -1,6 +1,5 @@
 """Write a result's files, all of them whole or none."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,33 +8,13 @@ import networkx as nx
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pgnet.errors import InputError
-from pgnet.results.drafts import replacing
 from pgnet.results.epoch_plots import draw_epochs, draw_lifetimes
 from pgnet.results.estimate import Estimate
+from pgnet.results.folder import replacing
 from pgnet.results.graph import as_graph
 from pgnet.results.plot import draw_network, figure_size
 from pgnet.results.report import render
 from pgnet.results.rewiring import MOST_LIFETIMES, Rewiring
-
-_TABLES = ("edges", "nodes", "inputs", "shocks", "epochs", "ranking", "unmatched")
-_FILES = (*(f"{name}.csv" for name in _TABLES), "lifetimes.png")
-
-
-def check_folder(folder: Path, table: Path) -> None:
-    """Refuse, before any long work, a place where the files could not go, or would do harm."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(
-            f"Cannot write to {folder}: {existing} is not a folder that can be changed."
-        )
-    if table.exists() and any(path.samefile(table) for path in earlier_files(folder)):
-        raise InputError(f"The results could replace {table}: choose another folder for them.")
-
-
-def earlier_files(folder: Path) -> list[Path]:
-    """The files there that have the names of some result's."""
-    return [folder / name for name in _FILES if (folder / name).exists()]
 
 
 def write(

@@ -111,7 +111,7 @@ def _chart(name: str, times: Any, labels: Any, lines: Mapping[str, pd.DataFrame]
 
 
 def _path_charts(result: Estimate, edges: pd.DataFrame) -> tuple[str, list[dict[str, Any]]]:
-    data, paths = result._fitted.settings.data, result._rough_paths()
+    data, paths = result.data, result._rough_paths()
     ends = edges[["source", "target"]].to_numpy().ravel()
     nodes = list(dict.fromkeys([*ends, *data.nodes]))[:_CHARTS]
     lines, columns = {"readings": data.values}, pd.Index(data.nodes).get_indexer(nodes)

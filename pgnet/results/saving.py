@@ -19,8 +19,8 @@ from pgnet.gp.settings import Settings
 from pgnet.htergm.entries import Entries
 from pgnet.htergm.panel import Panel
 from pgnet.results.base import Result
-from pgnet.results.drafts import replacing
 from pgnet.results.estimate import Estimate
+from pgnet.results.folder import replacing
 from pgnet.results.posterior import Posterior
 from pgnet.results.regulation import Regulation
 from pgnet.results.relaxation import Relaxation
