@@ -293,10 +293,10 @@ def _read(given: Mapping[str, Any]) -> "pgnet.Data":
     """The table, by the options that any command has for it."""
     from pgnet.data.codes import parse_codes
 
-    plain = {name: given[name] for name in ("time", "series", "layout", "in_order")}
-    lists = {name: _names(given.get(name)) for name in ("nodes", "inputs", "ignore")}
+    options = {name: given[name] for name in ("time", "series", "layout", "in_order")}
+    options |= {name: _names(given.get(name)) for name in ("nodes", "inputs", "ignore")}
     codes = None if given.get("codes") is None else parse_codes(given["codes"])
-    data = pgnet.read(given["file"], **(plain | lists), codes=codes)
+    data = pgnet.read(given["file"], **options, codes=codes)
     return data.transform(given["transform"]) if given.get("transform") else data
 
 
