@@ -84,10 +84,6 @@ def real_tables(data):
             done = run("fit", table, *options, "--out", folder)
             edges = pd.read_csv(f"{folder}/edges.csv")
             row = {"table": table.stem, "nodes": edges["source"].nunique() + 1}
-            row |= {
-                "seconds": f"{done.seconds:.0f}",
-                "converged": "yes" if done.converged else "no",
-            }
-            row["selected"] = edges["selected"].sum()
+            row |= {"seconds": f"{done.seconds:.1f}", "selected": edges["selected"].sum()}
             truth = table.with_stem(f"{table.stem}_edges")
             yield row | (against_truth(edges, table, truth) if truth.exists() else {})

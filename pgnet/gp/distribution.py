@@ -71,9 +71,14 @@ def CoupledMatern(
         dims: Names for the two axes.
     """
     data, order, directed = as_data(observed), check_order(order), bool(directed)
-    known = check_inputs(data, targets)
-    if data.input_names and effects is None and trend is None and pushed(data, known):
-        raise InputError("The data have inputs: give their `effects`, or ignore them.")
+    done = None
+    if data.input_names and (trend is None or effects is not None or targets):
+        known = check_inputs(data, targets)
+        if effects is None and trend is None and pushed(data, known):
+            raise InputError("The data have inputs: give their `effects`, or ignore them.")
+        done = drive(data, known, held_levels(data, known))
+    elif effects is not None or targets:
+        raise InputError("`effects` and `targets` need `inputs` in `pgnet.read`.")
     decay = rate if decay is None else decay
     optional = (offset, shocks, start_mean, start_cov, row_noise, effects)
     given = (coupling, decay, rate, mean, scale, noise, *optional)
@@ -84,8 +89,7 @@ def CoupledMatern(
     ))  # fmt: skip
     grouped: Any = parameters._replace(start_mean=parameters.mean)  # that one is by series anyway
     apart = any(tensor.type.shape[0] > 1 for tensor in grouped)
-    groups, done = np.arange(series) * apart, drive(data, known, held_levels(data, known))
-    layout = plan(data.times, data.series, data.seen, order, groups, done)
+    layout = plan(data.times, data.series, data.seen, order, np.arange(series) * apart, done)
     shape, blanks = data.values.shape, np.where(data.seen, 0.0, np.nan)
     trend = np.zeros((1, 1)) if trend is None else pt.specify_shape(pt.as_tensor(trend), shape)
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
-from pytensor.gradient import disconnected_grad
 
 from pgnet.gp.space import Space
 
@@ -28,10 +27,9 @@ class Stable(Transform):
         self._cells = np.minimum(space.chart.edges, self._count).reshape(space.nodes, -1)
 
     def _reach(self, value: Any) -> Any:
-        """r^p. An eigenvalue's slope needs none of its vector, which has none where two meet."""
+        """r^p. Not by `eigh`, whose gradient is NaN where two eigenvalues meet."""
         matrix = self._width * pt.concatenate([value[: self._count], np.zeros(1)])[self._cells]
-        vector = pt.linalg.eigh(disconnected_grad(matrix))[1][:, -1]
-        return (vector @ matrix @ vector) ** _POWER
+        return pt.linalg.eigvalsh(matrix)[-1] ** _POWER
 
     def forward(self, value: Any, *inputs: Any) -> Any:
         return value / (1 - self._reach(value)) ** self._powers

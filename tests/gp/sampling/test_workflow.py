@@ -34,7 +34,8 @@ def test_nuts_against_a_grid_at_the_edge_of_stability():
 
 
 def test_nuts_on_all_parameters_with_a_prior_of_ones_own(table, tmp_path):
-    noise = pm.Uniform.dist(0.1, 0.25)
+    """With `e`, two nodes have no edge, so the coupling has a repeated eigenvalue."""
+    noise, table["e"] = pm.Uniform.dist(0.1, 0.25), table["d"].to_numpy()[::-1]
     result = pgnet.GPNetwork(table[:150], edges=[("a", "b"), ("b", "c")], noise=noise).sample(200)
     posterior = result.idata.posterior
     assert result.converged
