@@ -36,6 +36,7 @@ def draw(
             random_seed=seed,
             initvals=start,
             target_accept=0.9,
+            nuts={"adaptation": "low_rank"},  # rates, decays and scales are closely correlated
             var_names=list(names.values()),
             nuts_sampler="nutpie",
             progressbar=False,
