@@ -14,8 +14,9 @@ demo: .venv/installed
 	.venv/bin/python benchmarks/fmri.py out/fmri.csv
 	.venv/bin/pgnet fit out/fmri.csv --time scan --ignore WM,Vent,Brain --out out/demo
 
+# The workers fill the cores, so BLAS threads would only be in their way.
 test: .venv/installed
-	.venv/bin/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n auto --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check .
@@ -31,7 +32,7 @@ bench: .venv/installed .venv-peers/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(NEW_VENV) .venv
-	.venv/bin/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	.venv/bin/python -m pip install --quiet --no-compile -c constraints.txt -e '.[dev]'
 	touch $@
 
 .venv-peers/installed: benchmarks/peers.txt

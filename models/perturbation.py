@@ -31,7 +31,7 @@ def build(data, sources, targets):
 if __name__ == "__main__":
     # From time 0 on, the dose pushes x1 by 3, and x1 pushes x2 by 0.8.
     process = pgnet.Process([[0, 0], [0.8, 0]], order=1, noise=0.3)
-    table = process.simulate([0, 0.5, 1, 2, 3, 5], series=120, seed=1).readings
+    table = process.simulate([0, 0.5, 1, 2, 3, 5], series=600, seed=1).readings
     table["dose"], left = table["series"] % 3 / 2, np.exp(-table["time"])
     table["x1"] += 3 * table["dose"] * (1 - left)
     table["x2"] += 2.4 * table["dose"] * (1 - left - table["time"] * left)

@@ -1,3 +1,7 @@
+import gc
+import subprocess
+import sys
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -8,13 +12,19 @@ from hypothesis import settings
 import pgnet
 from pgnet.gp.kalman.likelihood import compiled
 
+gc.set_threshold(100_000)  # compiling makes millions of objects that stay
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    compiled()  # once, before workers start and each compile it
+    """Compile both models' kernels side by side, before workers start and each compile them."""
+    if getattr(config.option, "numprocesses", None) and not hasattr(config, "workerinput"):
+        code = "import pgnet; pgnet.HTERGM(pgnet.simulate_rewiring(4, 3).table).sample(10)"
+        with subprocess.Popen([sys.executable, "-W", "ignore", "-c", code]):
+            compiled()
+    compiled()
 
 
 @pytest.fixture(scope="session")
