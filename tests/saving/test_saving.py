@@ -50,7 +50,7 @@ def test_in_a_new_process(table, tmp_path):
 @pytest.mark.parametrize("how", ["fit", "search", "sample"])
 def test_files_of_format_1_open(how):
     """Each is the result on 40 simulated rows in which x1 and x2 move together, and x3 is alone."""
-    result = pgnet.load(Path(__file__).with_name("saved") / f"format1_{how}.nc")
+    result = pgnet.load(Path(__file__).with_name("files") / f"format1_{how}.nc")
     assert result.edges().query("selected")[["source", "target"]].to_numpy().tolist() == [
         ["x1", "x2"]
     ]
@@ -72,7 +72,7 @@ def test_a_failed_write_leaves_the_old_file(table, tmp_path, monkeypatch):
 
 
 def test_files_that_cannot_be_opened(tmp_path):
-    whole = (Path(__file__).with_name("saved") / "format1_fit.nc").read_bytes()
+    whole = (Path(__file__).with_name("files") / "format1_fit.nc").read_bytes()
     (tmp_path / "cut.nc").write_bytes(whole[: len(whole) // 2])
     xr.Dataset().to_netcdf(tmp_path / "other.nc")
     xr.Dataset(attrs={"pgnet_format": 2}).to_netcdf(tmp_path / "new.nc")
@@ -107,6 +107,6 @@ def test_a_rewiring_network_works_again(rewiring, how, tmp_path):
 @pytest.mark.parametrize("how", ["relax", "gibbs", "paths"])
 def test_other_kinds_of_format_1_open(how):
     """Each is the result on simulated rows in which the first two of three nodes are joined."""
-    result = pgnet.load(Path(__file__).with_name("saved") / f"format1_{how}.nc")
+    result = pgnet.load(Path(__file__).with_name("files") / f"format1_{how}.nc")
     assert set(result.to_networkx().edges) == {result.nodes[:2]}
     assert all(len(table) for table in result.tables().values())
