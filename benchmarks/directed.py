@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from simulations import average_precision, random_coupling, simulate
 
 import pgnet
-from pgnet.gp.paths import run as paths
+from pgnet.gp.engines.paths import run as paths
 
 REFERENCE = Path(__file__).parents[1] / "tests/reference_paths.py"
 SETTINGS = {

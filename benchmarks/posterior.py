@@ -15,11 +15,11 @@ from scipy import stats
 from simulations import random_coupling, random_table, simulate
 
 import pgnet
-from pgnet.gp.fitted import Fitted
-from pgnet.gp.likelihood import for_all_series
-from pgnet.gp.sampling.plan import Plan
-from pgnet.gp.sampling.prior import draw_prior
-from pgnet.gp.sampling.run import draw
+from pgnet.gp.engines.choice import Plan
+from pgnet.gp.engines.sampling import draw
+from pgnet.gp.model.fitted import Fitted
+from pgnet.gp.model.likelihood import for_all_series
+from pgnet.gp.model.prior_draws import draw_prior
 from pgnet.progress import Progress
 
 TESTS = Path(__file__).parents[1] / "tests"

@@ -8,20 +8,20 @@ from pgnet.errors import FitWarning, InputError
 if TYPE_CHECKING:
     from pgnet.data.container import Data
     from pgnet.data.reader import read
-    from pgnet.gp.distribution import CoupledMatern
-    from pgnet.gp.model import GPNetwork
-    from pgnet.gp.process import Process
-    from pgnet.gp.sampling.future import compare
+    from pgnet.gp.model.process import Process
+    from pgnet.gp.network import GPNetwork
+    from pgnet.gp.predict.comparison import compare
+    from pgnet.gp.pymc.distribution import CoupledMatern
+    from pgnet.gp.results.estimate import Estimate
+    from pgnet.gp.results.posterior import Posterior
+    from pgnet.gp.results.regulation import Regulation
+    from pgnet.gp.results.search import Search
     from pgnet.htergm.gibbs.step import GraphStep
     from pgnet.htergm.model import HTERGM
+    from pgnet.htergm.results.posterior import RewiringPosterior
+    from pgnet.htergm.results.relaxation import Relaxation
     from pgnet.htergm.simulation import simulate_rewiring
-    from pgnet.results.estimate import Estimate
-    from pgnet.results.posterior import Posterior
-    from pgnet.results.regulation import Regulation
-    from pgnet.results.relaxation import Relaxation
-    from pgnet.results.rewiring_posterior import RewiringPosterior
-    from pgnet.results.saving import load
-    from pgnet.results.search import Search
+    from pgnet.saving.netcdf import load
 
 __all__ = [
     "HTERGM",
@@ -46,21 +46,21 @@ __all__ = [
 
 # Each name is imported on first use, because PyMC alone takes seconds to load.
 _HOMES = {
-    "CoupledMatern": "pgnet.gp.distribution",
+    "CoupledMatern": "pgnet.gp.pymc.distribution",
     "Data": "pgnet.data.container",
-    "Estimate": "pgnet.results.estimate",
-    "GPNetwork": "pgnet.gp.model",
-    "Process": "pgnet.gp.process",
-    "Search": "pgnet.results.search",
-    "Posterior": "pgnet.results.posterior",
+    "Estimate": "pgnet.gp.results.estimate",
+    "GPNetwork": "pgnet.gp.network",
+    "Process": "pgnet.gp.model.process",
+    "Search": "pgnet.gp.results.search",
+    "Posterior": "pgnet.gp.results.posterior",
     "HTERGM": "pgnet.htergm.model",
-    "Relaxation": "pgnet.results.relaxation",
-    "RewiringPosterior": "pgnet.results.rewiring_posterior",
+    "Relaxation": "pgnet.htergm.results.relaxation",
+    "RewiringPosterior": "pgnet.htergm.results.posterior",
     "simulate_rewiring": "pgnet.htergm.simulation",
     "GraphStep": "pgnet.htergm.gibbs.step",
-    "Regulation": "pgnet.results.regulation",
-    "compare": "pgnet.gp.sampling.future",
-    "load": "pgnet.results.saving",
+    "Regulation": "pgnet.gp.results.regulation",
+    "compare": "pgnet.gp.predict.comparison",
+    "load": "pgnet.saving.netcdf",
     "read": "pgnet.data.reader",
 }
 

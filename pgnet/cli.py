@@ -18,7 +18,7 @@ from typer import Argument, Option
 import pgnet
 
 if TYPE_CHECKING:
-    from pgnet.results.rewiring import Rewiring
+    from pgnet.htergm.results.rewiring import Rewiring
 
 app = typer.Typer(
     add_completion=False,
@@ -249,10 +249,10 @@ def _checked(
     context: typer.Context, out: Path, fdr: float
 ) -> Iterator[Callable[["pgnet.Estimate | Rewiring", int], list[Path]]]:
     """Check the options before any long work, give a writer, and make bad input one sentence."""
-    from pgnet.results import edges, folder
+    from pgnet.output import edges, folder
 
     def write(result: "pgnet.Estimate | Rewiring", seed: int) -> list[Path]:
-        from pgnet.results import files  # it loads matplotlib
+        from pgnet.output import files
 
         return files.write(result, out, fdr, seed, _settings(context))
 
@@ -302,7 +302,7 @@ def _read(given: Mapping[str, Any]) -> "pgnet.Data":
 
 def _network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
     """The model, by the options that `fit` and `search` share."""
-    from pgnet.gp.inputs import parse_targets
+    from pgnet.gp.model.inputs import parse_targets
 
     plain = {name: given[name] for name in ("order", "directed", "begin")}
     targets = None if given["targets"] is None else parse_targets(given["targets"])
@@ -329,7 +329,7 @@ def _show(result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:
 
 
 def _finish(result: "pgnet.Estimate | Rewiring", written: list[Path]) -> None:
-    from pgnet.results.folder import earlier_files
+    from pgnet.output.folder import earlier_files
 
     folder = written[0].parent
     typer.echo(f"Wrote to {folder}: {', '.join(path.name for path in written)}")

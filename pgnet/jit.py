@@ -1,6 +1,8 @@
 """How kernels are compiled and cached."""
 
+import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
@@ -17,10 +19,15 @@ type Ints = NDArray[np.int64]
 type Flags = NDArray[np.bool_]
 
 
-def source_hash(*folders: Path) -> str:
-    """A hash of the code in those folders, and of this file."""
-    files = [Path(__file__), *(path for folder in folders for path in sorted(folder.glob("*.py")))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+@functools.cache
+def source_hash(folder: Path) -> str:
+    """A hash of this file, of the code in `folder`, and of the kernel folders that it imports."""
+    package = Path(__file__).parent
+    code = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+    imported = re.findall(rb"^from pgnet\.([\w.]*\.(?:kalman|kernel))\b", code, re.MULTILINE)
+    others = {package.joinpath(*name.decode().split(".")) for name in imported} - {folder}
+    code += "".join(map(source_hash, sorted(others))).encode()
+    return hashlib.sha256(code).hexdigest()[:12]
 
 
 # Of the fast-math flags only fused multiply-add is safe here: NaN and infinity carry meaning.
@@ -58,13 +65,10 @@ def summing[F: Callable[..., Any]](function: F) -> F:
     return cast(F, numba.njit(_nrt=False, **options)(function))
 
 
-def entry[F: Callable[..., Any]](function: F, *uses: Path) -> F:
-    """Compile a function that Python calls, and keep it on disk.
-
-    It may call the kernels of its own folder, and of those that it `uses`.
-    """
+def entry[F: Callable[..., Any]](function: F) -> F:
+    """Compile a function that Python calls, and keep it on disk."""
     # numba watches only the function's own file. The hash makes an edit to any kernel a miss.
-    function.__qualname__ += f"_{source_hash(Path(function.__code__.co_filename).parent, *uses)}"
+    function.__qualname__ += f"_{source_hash(Path(function.__code__.co_filename).parent)}"
     return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 

@@ -16,10 +16,10 @@ from pgnet.progress import Progress
 type Arrays = Sequence[Any]
 
 
-class Farm(NamedTuple):
+class Workers(NamedTuple):
     """Where work runs, and where finished pieces are kept."""
 
-    workers: int
+    jobs: int  # as joblib takes it
     checkpoint: Path | None
     progress: Progress
     threads: bool  # whether the work releases the interpreter's lock
@@ -34,7 +34,7 @@ class Farm(NamedTuple):
             files = [folder / f"{at}.npz" for at in range(len(items))]
         finished = [file is not None and file.exists() for file in files]
         prefer = "threads" if self.threads else "processes"
-        results = joblib.Parallel(self.workers, prefer=prefer, return_as="generator")(
+        results = joblib.Parallel(self.jobs, prefer=prefer, return_as="generator")(
             joblib.delayed(function)(item, *shared)
             for item, done in zip(items, finished, strict=True)
             if not done
@@ -55,14 +55,14 @@ class Farm(NamedTuple):
 
 
 @contextlib.contextmanager
-def open_farm(
+def open_workers(
     workers: int,
     cluster: str | None,
     checkpoint: str | os.PathLike[str] | None,
     progress: bool | None,
     threads: bool,
-) -> Iterator[Farm]:
-    """A farm of `workers` on this machine, or on the Dask scheduler at the address `cluster`."""
+) -> Iterator[Workers]:
+    """That many `workers` on this machine, or those of the Dask scheduler at `cluster`."""
     with contextlib.ExitStack() as stack:
         if cluster is not None:
             from distributed import Client
@@ -76,4 +76,4 @@ def open_farm(
             stack.enter_context(joblib.parallel_config(backend="dask"))
         stack.enter_context(threadpool_limits(1))
         folder = None if checkpoint is None else Path(checkpoint).expanduser()
-        yield Farm(workers, folder, stack.enter_context(Progress(progress)), threads)
+        yield Workers(workers, folder, stack.enter_context(Progress(progress)), threads)

@@ -173,7 +173,7 @@ def test_names_stay_text(run, table, tmp_path):
     ("code", "heavy"),
     [
         ("import pgnet.cli", {"numpy", "pandas", "numba", "matplotlib", "pymc", "cvxpy"}),
-        ("import pgnet.gp.model", {"matplotlib", "pymc", "pytensor", "cvxpy"}),
+        ("import pgnet.gp.network", {"matplotlib", "pymc", "pytensor", "cvxpy"}),
         ("import pgnet.gp.kalman.likelihood", {"pandas", "pymc", "pytensor"}),
     ],
 )

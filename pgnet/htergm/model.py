@@ -14,14 +14,14 @@ from pgnet.htergm.relax import run
 from pgnet.htergm.relax.choice import Request
 from pgnet.htergm.relax.nodes import Constraints, Regressions
 from pgnet.htergm.relax.solver.problem import Penalty
-from pgnet.parallel import open_farm
-from pgnet.results.relaxation import Relaxation
+from pgnet.htergm.results.relaxation import Relaxation
+from pgnet.parallel import open_workers
 
 if TYPE_CHECKING:
     import cvxpy as cp
     import pymc as pm
 
-    from pgnet.results.rewiring_posterior import RewiringPosterior
+    from pgnet.htergm.results.posterior import RewiringPosterior
 
 _FEW_NODES = 12  # up to which starting processes takes longer than norm 2 does
 
@@ -118,8 +118,8 @@ class HTERGM:
         run.check(formulation, request, solver, constraints)
         threads = solver == "auto" and (norm == 1 or len(self._panel.kept) <= _FEW_NODES)
         given = self._panel, self._forms["strength"], formulation, request
-        with open_farm(workers, cluster, checkpoint, progress, threads) as farm:
-            return run.relax(*given, farm, solver, constraints)._warned()
+        with open_workers(workers, cluster, checkpoint, progress, threads) as pool:
+            return run.relax(*given, pool, solver, constraints)._warned()
 
     def problem(self, node: str, sparsity: float, fusion: float, norm: int = 1) -> "cp.Problem":
         """One node's problem in cvxpy, to change: eq. 4 if `strength` is fixed, else eq. 3.
@@ -173,13 +173,13 @@ class HTERGM:
         if any(map(is_prior, self._forms.values())):
             raise InputError("For priors of your own, call `pm.sample` on `to_pymc()`.")
         forms = setup.decide(panel, self._forms)
-        with open_farm(workers, None, None, progress, True) as farm:
+        with open_workers(workers, None, None, progress, True) as pool:
             request = Request(None, None, None, 1, "bic")
             relax = functools.partial(
-                run.relax, panel, self._forms["strength"], request=request, farm=farm
+                run.relax, panel, self._forms["strength"], request=request, pool=pool
             )
             start = functools.partial(starts.scatter, starts.first_graphs(init, panel, relax), init)
-            return sample(panel, forms, plan, start, farm.progress)._warned()
+            return sample(panel, forms, plan, start, pool.progress)._warned()
 
     def to_pymc(self, method: str = "auto", model: "pm.Model | None" = None) -> "pm.Model":
         """The model with its priors, for `pm.sample`, which gives the graphs to `GraphStep`.

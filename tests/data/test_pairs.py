@@ -4,7 +4,7 @@ import pytest
 
 from pgnet import InputError
 from pgnet.data.pairs import read_pairs
-from pgnet.gp.knowledge import Knowledge
+from pgnet.gp.model.knowledge import Knowledge
 
 NODES = ("TP53", "Mdm2", "NA", "02", "=x")
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import pgnet
-from pgnet.gp.choices import decide
+from pgnet.gp.choose.decide import decide
 
 TIMES = np.arange(200) / 2
 

@@ -11,8 +11,8 @@ from experiments import CASCADE, TIMES, arrows, experiment
 from scipy import integrate
 
 import pgnet
-from pgnet.gp.inputs import parse_targets
-from pgnet.gp.paths import run
+from pgnet.gp.engines.paths import run
+from pgnet.gp.model.inputs import parse_targets
 
 
 @pytest.fixture(autouse=True)

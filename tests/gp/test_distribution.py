@@ -10,8 +10,8 @@ import reference
 
 import pgnet
 from pgnet import CoupledMatern, GPNetwork, InputError
-from pgnet.gp import ops
 from pgnet.gp.kalman.problem import GRADIENT, VALUE
+from pgnet.gp.pymc import op as ops
 
 KNOWN = {"rate": 1.0, "decay": 1.0, "mean": [5.0, 0.0], "scale": 1.0, "noise": 0.2}
 SWAP = 1 - np.eye(2)

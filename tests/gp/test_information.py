@@ -5,7 +5,7 @@ import reference
 from scipy import linalg
 
 import pgnet
-from pgnet.gp.information import Design, Information
+from pgnet.gp.engines.information import Design, Information
 
 
 def exact_information(space, theta, times):

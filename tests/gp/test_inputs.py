@@ -9,8 +9,8 @@ from experiments import TIMES, arrows, experiment
 from scipy import linalg
 
 import pgnet
-from pgnet.gp.choices import decide
-from pgnet.gp.information import Design, Information
+from pgnet.gp.choose.decide import decide
+from pgnet.gp.engines.information import Design, Information
 
 CONDITIONS = [(1, 0, 0), (0.5, 0, 0), (1, 1, 0), (0, 1, 0), (1, 0, 1), (1, 0, 0.5)]
 TARGETS = {"ko": ("b", "knockout"), "drug": ("b", "inhibitor")}

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgnet
-from pgnet.gp.forms import check_form
-from pgnet.gp.settings import Settings
+from pgnet.gp.model.forms import check_form
+from pgnet.gp.model.statement import Settings
 
 forms = ["shared", "each", None, 1.2, [0.8, 1.0, 1.5]]
 

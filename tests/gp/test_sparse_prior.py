@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 from scipy import special, stats
 
-from pgnet.gp import sparse_prior
+from pgnet.gp.engines import sparse_prior
 
 
 def exact(estimate, covariance):

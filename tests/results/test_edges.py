@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgnet.results.edges import rank_and_select
+from pgnet.output.edges import rank_and_select
 
 
 @given(st.lists(st.floats(-60, 60), min_size=1, max_size=30), st.floats(0, 0.9))

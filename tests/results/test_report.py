@@ -11,7 +11,7 @@ import networkx as nx
 import pytest
 
 import pgnet
-from pgnet.results import files
+from pgnet.output import files
 
 NAMES = ["</script><img src=x>", "=SUM(A1)", "$x$ & Größe", "NA"]
 QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

@@ -9,7 +9,6 @@ from numba import types
 
 from pgnet.errors import InputError
 from pgnet.gp.kalman import dense, modal
-from pgnet.gp.kalman.cache import entry
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, load, load_inside, splat, store, unless_nan
 from pgnet.gp.kalman.layout import (
     FIRST_GAP,
@@ -23,7 +22,7 @@ from pgnet.gp.kalman.layout import (
 )
 from pgnet.gp.kalman.matrices import unset, zeros
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, WHITEN, Gradient, Problem
-from pgnet.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
+from pgnet.jit import Floats, Ints, entry, hot, inlined, kernel, merged, runtime
 
 
 class Parameters(NamedTuple):

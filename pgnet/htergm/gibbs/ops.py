@@ -13,7 +13,7 @@ from pgnet.htergm.gibbs.kernel.elimination import table_rows
 from pgnet.htergm.gibbs.kernel.moments import normalise
 from pgnet.jit import source_hash
 
-_VERSION = int(source_hash(Path(__file__).parent, Path(__file__).parent / "kernel"), 16)
+_VERSION = int(source_hash(Path(__file__).parent), 16)
 
 
 class Normaliser(Op):

@@ -16,10 +16,10 @@ from pgnet.htergm.gibbs.chain import Chain, TooDenseError
 from pgnet.htergm.gibbs.kernel.state import ON, SCALARS
 from pgnet.htergm.gibbs.plan import Plan
 from pgnet.htergm.panel import Panel
+from pgnet.htergm.results.posterior import RewiringPosterior
 from pgnet.jit import Flags
-from pgnet.mixing import R_HAT, worst_r_hat
+from pgnet.mcmc.verdict import R_HAT, worst_r_hat
 from pgnet.progress import Progress
-from pgnet.results.rewiring_posterior import RewiringPosterior
 
 type Start = Callable[[np.random.Generator], Flags]
 

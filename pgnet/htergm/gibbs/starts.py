@@ -9,8 +9,8 @@ import pandas as pd
 from pgnet.data import cells
 from pgnet.errors import InputError
 from pgnet.htergm.panel import Panel
+from pgnet.htergm.results.rewiring import Rewiring
 from pgnet.jit import Flags
-from pgnet.results.rewiring import Rewiring
 
 _DROPPED = 0.3  # of the edges' pairs
 

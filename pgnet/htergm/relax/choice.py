@@ -14,7 +14,7 @@ from pgnet.htergm.relax.graph import candidates
 from pgnet.htergm.relax.nodes import Regressions, solve_path
 from pgnet.htergm.relax.solver.problem import Penalty
 from pgnet.jit import Floats, Ints
-from pgnet.parallel import Arrays, Farm
+from pgnet.parallel import Arrays, Workers
 
 _CUTOFFS = np.array([0.9, 0.65, 0.45, 0.3, 0.2, 0.1, 0.05, 0.0])
 _FOLDS, _TOLERANCE = 5, 1e-4
@@ -35,7 +35,7 @@ class Request(NamedTuple):
 
 
 def choose(
-    panel: Panel, regressions: Regressions, request: Request, farm: Farm
+    panel: Panel, regressions: Regressions, request: Request, pool: Workers
 ) -> tuple[Penalty, float, pd.DataFrame]:
     """The best penalties and cutoff, and the score of each combination that was tried."""
     sparsities, fusions = _grids(regressions, request)
@@ -49,7 +49,7 @@ def choose(
         path = [Penalty(float(sparsity), float(fusion), request.norm) for sparsity in sparsities]
         stage = f"Choosing penalties, round {number + 1} of at most {len(fusions)}"
         whole, *held = (
-            _score_path(panel, f, regressions, path, blocks, cutoffs, farm, stage) for f in folds
+            _score_path(panel, f, regressions, path, blocks, cutoffs, pool, stage) for f in folds
         )
         tried = []
         for penalty, (fit, length, count), *others in zip(path, whole, *held, strict=False):
@@ -101,17 +101,17 @@ def _score_path(
     path: list[Penalty],
     blocks: Ints,
     cutoffs: Floats,
-    farm: Farm,
+    pool: Workers,
     stage: str,
 ) -> list[Arrays]:
     size, fitted = len(panel.kept), fold.fitted._replace(strength=regressions.strength)
-    found = list(farm.map(stage, solve_path, range(size), fitted, path, _TOLERANCE))
+    found = list(pool.map(stage, solve_path, range(size), fitted, path, _TOLERANCE))
     solutions = [
         Entries.join(((node[at], node[at + 1]) for node in found), regressions.epochs, size)
         for at in range(0, min(map(len, found)), 2)
     ]
     graphs = [candidates(solution, panel) for solution in solutions]
-    return list(farm.map(stage, _score, graphs, fold, blocks, cutoffs))
+    return list(pool.map(stage, _score, graphs, fold, blocks, cutoffs))
 
 
 def _score(graph: Entries, fold: criteria.Fold, blocks: Ints, cutoffs: Floats) -> Arrays:

@@ -14,9 +14,9 @@ from pgnet.htergm.relax import graph, nodes
 from pgnet.htergm.relax.choice import Request, choose
 from pgnet.htergm.relax.nodes import Constraints, Regressions
 from pgnet.htergm.relax.solver.problem import Penalty
+from pgnet.htergm.results.relaxation import Relaxation
 from pgnet.jit import Floats
-from pgnet.parallel import Farm
-from pgnet.results.relaxation import Relaxation
+from pgnet.parallel import Workers
 
 _LARGEST = 1e12
 _TRIAL = 20  # nodes that are solved first, to see how dense the whole will be
@@ -45,17 +45,17 @@ def relax(
     strength: Form,
     formulation: str,
     request: Request,
-    farm: Farm,
+    pool: Workers,
     solver: str = "auto",
     constraints: Constraints | None = None,
 ) -> Relaxation:
     """Choose what the request leaves open, and solve every node's problem."""
     regressions = Regressions.of(panel)
     if formulation == "edges":
-        regressions = regressions._replace(strength=_strengths(panel, strength, request, farm))
+        regressions = regressions._replace(strength=_strengths(panel, strength, request, pool))
     scores, cutoff = None, request.cutoff
     if request.sparsity is None or request.fusion is None:
-        penalty, cutoff, scores = choose(panel, regressions, request, farm)
+        penalty, cutoff, scores = choose(panel, regressions, request, pool)
     else:
         penalty = Penalty(float(request.sparsity), float(request.fusion), int(request.norm))
     if cutoff is None:
@@ -65,7 +65,7 @@ def relax(
     task: Any = nodes.solve_with_cvxpy if solver == "cvxpy" else nodes.solve
     shared = (regressions, penalty, *([panel.names, constraints] if solver == "cvxpy" else []))
     for part in filter(None, (range(size)[:_TRIAL], range(size)[_TRIAL:])):
-        found += farm.map("Solving", task, part, *shared)
+        found += pool.map("Solving", task, part, *shared)
         if np.mean([len(node[0]) for node in found]) * size > nodes.MOST_ENTRIES:
             raise InputError(
                 f"These penalties keep over {nodes.MOST_ENTRIES:,} coefficients: raise `sparsity`"
@@ -99,12 +99,12 @@ def given_strengths(panel: Panel, form: Floats) -> Entries:
     return Entries.join(parts, len(form), len(kept))
 
 
-def _strengths(panel: Panel, form: Form, request: Request, farm: Farm) -> Entries:
+def _strengths(panel: Panel, form: Form, request: Request, pool: Workers) -> Entries:
     if is_prior(form):
         raise InputError("The relaxations take no prior for `strength`: give numbers, or None.")
     if is_fixed(form):
         return given_strengths(panel, form)
-    first = relax(panel, None, "regression", request._replace(cutoff=None), farm)
+    first = relax(panel, None, "regression", request._replace(cutoff=None), pool)
     return graph.strengths(
         Regressions.of(panel), bias_blocks(panel), first._graph(), form or "each"
     )

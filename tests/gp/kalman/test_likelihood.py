@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import pgnet
 from pgnet import InputError
-from pgnet.gp import inputs
 from pgnet.gp.kalman import layout
 from pgnet.gp.kalman.likelihood import Parameters, evaluate
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
+from pgnet.gp.model import inputs
 
 orders = pytest.mark.parametrize("order", [1, 2, 3, 4])
 # A symmetric coupling that is declared directed takes the dense filter.

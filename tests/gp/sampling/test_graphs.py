@@ -9,9 +9,11 @@ import reference
 import reference_graphs
 
 import pgnet
-from pgnet.gp.sampling import mixing, plan, run
-from pgnet.gp.sampling.prior import spikes_for
-from pgnet.gp.surface.spikes import gibbs
+from pgnet.gp.engines import choice as plan
+from pgnet.gp.engines import mixing
+from pgnet.gp.engines import sampling as run
+from pgnet.gp.model.kernel.graph_prior import gibbs
+from pgnet.gp.model.prior_draws import spikes_for
 
 
 def drawn(coupling, rows, seed=0, **truth):

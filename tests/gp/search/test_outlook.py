@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import pgnet
-from pgnet.gp.search.fitter import Fitter
-from pgnet.gp.search.outlook import Outlook, toggled
-from pgnet.gp.search.scores import Charge, Counts
+from pgnet.gp.engines.search.fitter import Fitter
+from pgnet.gp.engines.search.neighbours import Outlook, toggled
+from pgnet.gp.engines.search.scores import Charge, Counts
 
 
 def test_the_screen_foretells_exact_fits(chain):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 import pgnet
-from pgnet.gp.search import run
+from pgnet.gp.engines.search import run
 
 FIXED = {"rate": 1.0, "decay": 1.0, "mean": 0.0, "scale": 1.0, "noise": 0.2}
 TRUE = [("a", "b"), ("b", "c")]
@@ -239,7 +239,7 @@ def test_a_belief_adds_its_log_odds(chain):
 
 
 def test_a_start_is_climbed_from(table, monkeypatch):
-    from pgnet.gp.search.fitter import Fitter
+    from pgnet.gp.engines.search.fitter import Fitter
 
     seen, sketch = [], Fitter.sketch
     monkeypatch.setattr(Fitter, "sketch", lambda *a: seen.append(a[1].tolist()) or sketch(*a))

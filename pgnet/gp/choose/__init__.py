@@ -1,0 +1,1 @@
+"""What the user left open, settled by evidence from quick fits."""

@@ -1,0 +1,1 @@
+"""Ways to compute a model. Each takes a `Model` and returns `Draws`."""

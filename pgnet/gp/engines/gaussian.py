@@ -1,0 +1,153 @@
+"""Approximate edge probabilities, by Laplace's method.
+
+The likelihood of the edges' strengths, with the other parameters integrated out, is replaced by a
+Gaussian, and `sparse_prior` turns that into odds. A first Gaussian, at the MAP estimate, only
+picks the likely edges: a fit with every pair coupled overfits, and makes false edges look certain.
+The next is taken at a fit of those edges alone. The strengths stand first in z, in units of the
+space's width.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from pgnet.gp.engines import sparse_prior
+from pgnet.gp.model.likelihood import for_all_series
+from pgnet.gp.model.objective import Objective
+from pgnet.gp.model.optimise import Optimum, factorise, hessian, refine
+from pgnet.jit import Flags, Floats, Ints
+from pgnet.progress import Progress
+
+_BEYOND_DOUBT = 25.0  # a log-likelihood ratio
+_LIKELY_WIDTH = 0.4  # the prior standard deviation of a likely edge's strength
+# Added to the other parameters' precision, for each row. Where the data barely determine them
+# (noise against strength, rate against decay) they lie on a bent ridge. A Gaussian would follow it
+# in a straight line, all the way to a network without edges.
+_ANCHOR_A_ROW = 0.03
+
+
+class Gaussian(NamedTuple):
+    """The posterior around z, without any prior on the strengths."""
+
+    z: Floats
+    precision: Floats  # (edges, edges) with the other coordinates integrated out
+    slope: Floats  # (edges,) the same, of minus the log-likelihood
+    drag: Floats  # (others, edges) how the others' means fall as the strengths rise
+    spread: Floats  # (others, others) the Cholesky factor of their precision
+
+    def in_strengths(self, width: float) -> tuple[Floats, Floats]:
+        """The log-likelihood's curvature, and its slope where all strengths are 0."""
+        shift = self.precision @ self.z[: len(self.slope)] - self.slope
+        return self.precision / width**2, shift / width
+
+
+def log_odds(objective: Objective, mode: Optimum, required: Flags, progress: Progress) -> Floats:
+    """Posterior log odds (links,) that each strength is not 0, starting from the MAP estimate."""
+    if not objective.space.links:
+        return np.zeros(0)
+    gaussian = approximate(objective, mode, required, progress)
+    odds = sparse_prior.log_odds(*gaussian.in_strengths(objective.space.width))
+    return np.where(required, np.inf, odds)
+
+
+def approximate(
+    objective: Objective, mode: Optimum, required: Flags, progress: Progress
+) -> Gaussian:
+    """The Gaussian at a fit of the likely edges and the `required` ones."""
+    flat = objective.with_edge_prior(0.0)
+    curvature = mode.hessian - np.diag(objective.precision - flat.precision)
+    progress.stage("Edge probabilities", None)
+    first = sparse_prior.log_odds(*_expand(flat, mode.z, curvature).in_strengths(flat.space.width))
+    likely = np.flatnonzero((first > 0) | required)
+
+    sparse = flat.with_edge_prior((flat.space.width / _LIKELY_WIDTH) ** 2)
+    z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
+    curvature = expected_curvature(flat, z, progress)
+    gaussian = _expand(flat, z, curvature)
+    precision, slope = gaussian.precision, gaussian.slope
+
+    # The information grows with a strength, so in a short table the Gaussian overstates the case
+    # against 0. Where that could matter, widen it until it agrees with a fit without that edge.
+    curvature += np.diag(sparse.precision - flat.precision)
+    block = precision[np.ix_(likely, likely)] + np.diag(sparse.precision[likely])
+    claims = 0.5 * z[likely] ** 2 / np.linalg.inv(block).diagonal()
+    widening, value = np.ones(len(slope)), sparse(z)[0]
+    for edge, claim in zip(likely, claims, strict=True):
+        if 1 < claim < _BEYOND_DOUBT:
+            loss = _fit_edges(sparse, likely[likely != edge], z, curvature, 8)[1] - value
+            widening[edge] = np.sqrt(np.clip(loss / claim, 0.1, 1.0))
+    # Each fitted number uses up a reading, as in a regression. An edge does so at both its ends.
+    readings = flat.weight * flat.likelihood.data.seen.sum()
+    left = max(1 - (len(z) - len(slope) + 2 * len(likely)) / readings, 0.1)
+    precision *= left * np.outer(widening, widening)
+    return gaussian._replace(precision=precision, slope=left * widening * slope)
+
+
+def _fit_edges(
+    objective: Objective, edges: Ints, start: Floats, curvature: Floats, iterations: int
+) -> tuple[Floats, float]:
+    """The minimum and its value, with all strengths but those of `edges` at 0."""
+    free = np.append(edges, np.arange(objective.space.links, len(start)))
+    z = np.zeros(len(start))
+
+    def restricted(part: Floats) -> tuple[float, Floats]:
+        z[free] = part
+        value, gradient = objective(z)
+        return value, gradient[free]
+
+    part = start[free]
+    for _ in range(30):  # the other edges may have kept the system stable
+        if np.isfinite(restricted(part)[0]):
+            break
+        part[: len(edges)] *= 0.5
+    factor = factorise(curvature[np.ix_(free, free)])[0]
+    z[free], value = refine(restricted, part, factor, iterations, 1e-11, lambda: None)
+    return z, value
+
+
+def expected_curvature(objective: Objective, z: Floats, progress: Progress) -> Floats:
+    """The Fisher information at z, plus the priors' precision.
+
+    Away from a peak the observed curvature need not be positive. The information is how the mean
+    gradient at z moves with the parameters that make the data. Drawing those data from the same
+    random numbers keeps the error small in directions that the data barely determine.
+    """
+    normal = _balanced_noise(*objective.likelihood.data.values.shape)
+    white, copies = objective.likelihood.copies(normal), len(normal)
+
+    def gradient_at_z(truth: Floats) -> tuple[float, Floats]:
+        drawn = white.coloured(for_all_series(objective.values(truth)))
+        return objective.on(drawn, objective.weight / copies)(z)
+
+    prior = objective.precision.copy()
+    for name in objective.own_priors:
+        prior[objective.space.slices[name]] = 1.0
+    return np.diag(prior) - hessian(gradient_at_z, z, progress.stage("Edge probabilities", len(z)))
+
+
+def _balanced_noise(rows: int, nodes: int) -> Floats:
+    """Draws (copies, rows, nodes) whose sample correlations at short lags are exactly 0.
+
+    Orthogonal columns do that at lag 0. Copies with the signs of a Hadamard matrix along time
+    cancel the next lags. So fewer copies serve than with independent draws.
+    """
+    count = -(-max(4 * nodes, 100) // rows)
+    period = 4 if nodes <= 20 else 2  # large tables trade a little accuracy for time
+    normal = np.random.default_rng(0).standard_normal((count * rows, nodes))
+    normal = np.linalg.qr(normal).Q.reshape(count, rows, nodes) * np.sqrt(count * rows)
+    signs = linalg.hadamard(period)[:, np.arange(rows) % period]
+    return np.concatenate(signs[:, None, :, None] * normal)
+
+
+def _expand(flat: Objective, z: Floats, curvature: Floats) -> Gaussian:
+    """The Gaussian with that curvature at z."""
+    count, gradient = flat.space.links, flat(z)[1]
+    anchor = _ANCHOR_A_ROW * len(flat.likelihood.data.times) * np.eye(len(z) - count)
+    factor = factorise(curvature[count:, count:] + anchor)[0]
+    cross = linalg.solve_triangular(factor, curvature[count:, :count], lower=True)
+    slope = gradient[:count] - linalg.solve_triangular(factor, gradient[count:], lower=True) @ cross
+    values, axes = linalg.eigh(curvature[:count, :count] - cross.T @ cross, driver="evd")
+    precision = (axes * (np.abs(values) + 1e-12 * np.abs(values).max())) @ axes.T
+    drag = linalg.solve_triangular(factor, cross, "T", lower=True)
+    return Gaussian(z, precision, slope, drag, factorise(curvature[count:, count:])[0])

@@ -1,0 +1,211 @@
+"""The Fisher information, by Whittle's approximation.
+
+With S the spectrum of a row's readings, I_ab = N/2 * mean over frequencies of
+tr(S^-1 dS_a S^-1 dS_b). Each dS is Z + Z*, with Z a sum of a few products of two columns of the
+response H, the spectrum of x, or the identity. So one Gram matrix of those columns serves for all
+parameters, and for edges that are absent too. `forces` adds what the response to inputs tells.
+
+It is close for long, even, complete series. Uneven gaps and missing cells are allowed for roughly.
+That is enough to rank moves and to start an optimiser, and no reported score rests on it.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import linalg
+
+from pgnet.gp.engines.kernel.traces import Complexes, traces
+from pgnet.gp.engines.response_information import Forces
+from pgnet.gp.model.objective import Objective
+from pgnet.gp.model.parameters import gaps_between_readings
+from pgnet.gp.model.spectra import driving_gain, spectra
+from pgnet.jit import Floats, Ints
+
+_FREQUENCIES = 6
+# Sampling folds all frequencies onto each one. Those above and those below each get one stand-in.
+_BANDS = 3
+_FOLDS = np.unique(np.geomspace(1, 1e5, 40).round())
+_FOLD_WIDTHS = np.gradient(_FOLDS)
+_STEP = 1e-7
+_SLOW = 1  # which of the frequencies stands for those of a response to inputs
+
+# A family of parameters: left and right columns (parameters, terms), and weights that broadcast
+# to (frequencies, parameters, terms).
+type _Family = tuple[Ints, Ints, Complexes | Floats | float]
+
+
+class Design:
+    """What the information needs to know of a table."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.likelihood, self.space = objective.likelihood, objective.space
+        data = self.likelihood.data
+        seen = data.seen[data.seen.any(axis=1)]
+        self.present = seen.mean(axis=0)
+        self.length = len(seen) / len(data.series_names)
+        self.weight, self.rows = objective.weight, objective.weight * len(seen)
+        short, long = np.quantile(gaps_between_readings(data), [0.2, 0.8])
+        self.gaps = np.array([short, long] if long > 1.3 * short else [0.5 * (short + long)])
+
+
+class Information:
+    """The information at `theta`, in the coordinates of the chart."""
+
+    def __init__(self, design: Design, theta: Floats) -> None:
+        self._design, self._space, self._theta = design, design.space, theta
+        self._values = values = design.space.values(theta)
+        nodes, scale = design.space.nodes, values["scale"]
+        self._omega, self._gain, self._rows = _bands(design, values)
+        response, spectrum = spectra(values, self._omega, self._gain)
+        shared = values.get("row_noise", 0.0) / scale
+        errors = np.diag((values["noise"] / scale) ** 2) + np.outer(shared, shared)
+        self._precision = np.linalg.inv(spectrum.sum(axis=1) + errors)
+        eye = np.broadcast_to(np.eye(nodes), (len(spectrum), 1, nodes, nodes))
+        columns = np.concatenate([response, spectrum, eye], axis=1).transpose(0, 2, 1, 3)
+        columns = columns.reshape(len(spectrum), nodes, -1)
+        self._grams = columns.conj().mT @ (self._precision @ columns)
+        self._forces = Forces(design.likelihood, values) if "effects" in values else None
+
+    def of_each_edge(self) -> Floats:
+        """(links,) the information in each strength, were all else known."""
+        space, present = self._space, self._design.present
+        diagonal = self._traces([self._edges(space.pairs)], False)[:, 0]
+        diagonal = np.append(
+            diagonal * present[space.pairs].prod(axis=1), np.zeros(len(space.pushes))
+        )
+        if self._forces:
+            diagonal += self._forces.of_each(space.pairs, space.pushes, self._resistance())
+        return diagonal * self._slopes() ** 2
+
+    def matrix(self, edges: Ints) -> Floats:
+        """The information in the strengths of `edges`, then in all coordinates that are no edge's.
+
+        `edges` must list, in order, every link whose strength is not 0.
+        """
+        space, present = self._space, self._design.present
+        first, shocks = len(space.pairs), np.zeros((0, 2), np.int64)
+        pairs, pushes = (
+            space.pairs[edges[edges < first]],
+            space.pushes[edges[edges >= first] - first],
+        )
+        if "shocks" in self._values:
+            shocks = np.argwhere(np.tri(space.nodes))
+        families = [self._edges(pairs), self._shocks(shocks), *self._nodes()]
+        shares = [present[pairs].prod(axis=1), present[shocks].prod(axis=1), np.tile(present, 4)]
+        root = np.sqrt(np.concatenate([*shares, present]))
+        level = self._design.rows * self._precision[::_FREQUENCIES].real.mean(axis=0)
+        natural = linalg.block_diag(self._traces(families, True), level) * np.outer(root, root)
+        if self._forces:  # they cover the mean too
+            natural[-space.nodes :, -space.nodes :] = 0.0
+            moved = self._forces.matrix(pairs, pushes, len(shocks), self._resistance())
+            natural = np.pad(natural, (0, len(pushes))) + moved
+        jacobian = self._jacobian(edges, pairs, pushes, shocks)
+        return jacobian.T @ natural @ jacobian
+
+    def _resistance(self) -> Floats:
+        """(P, P) the information that one row holds on slow forces: H* S^-1 H."""
+        nodes, slow = self._space.nodes, self._grams[_SLOW::_FREQUENCIES]
+        return self._design.weight * slow[:, :nodes, :nodes].real.mean(axis=0)
+
+    def _slopes(self) -> Floats:
+        """(links,) of each weight in its strength, with effects in units of x."""
+        space, scales = self._space, self._values["scale"][self._space.pushes[:, 1]]
+        return space.slopes(self._values["decay"]) / np.append(np.ones(len(space.pairs)), scales)
+
+    def _columns(self, table: int, nodes: Ints) -> Ints:
+        """(n, bands) where the nodes' columns stand, in H (table 0) or in x's spectrum (1)."""
+        return (table * _BANDS + np.arange(_BANDS)) * self._space.nodes + nodes[:, None]
+
+    def _edges(self, pairs: Ints) -> _Family:
+        """Z = H dC S_x."""
+        ends = [pairs.T] if self._space.directed else [pairs.T, pairs.T[::-1]]
+        left = np.hstack([self._columns(0, target) for _, target in ends])
+        return left, np.hstack([self._columns(1, source) for source, _ in ends]), 1.0
+
+    def _shocks(self, cells: Ints) -> _Family:
+        one, other = cells.T
+        weights = self._gain[..., one] * self._gain[..., other].conj() / (1 + (one == other))
+        return self._columns(0, one), self._columns(0, other), weights.mT
+
+    def _nodes(self) -> list[_Family]:
+        """The families of the decays, the log rates, the log scales and the noise variances.
+
+        A node's own rate is taken to act after the network, which is exact for a shared one.
+        """
+        order, rate, nodes = self._space.order, self._values["rate"], np.arange(self._space.nodes)
+        spectrum, unit = self._columns(1, nodes), self._columns(2, nodes)[:, :1]
+        units = unit.repeat(_BANDS, axis=1)
+        bend = order - 0.5 - (order - 1) * rate / (rate + 1j * self._omega[..., None])
+        return [
+            (self._columns(0, nodes), spectrum, -1.0),
+            (units, spectrum, bend.mT),
+            (units, spectrum, 1.0),
+            (unit, unit, 0.5),
+        ]
+
+    def _traces(self, families: list[_Family], crossed: bool) -> Floats:
+        counts = np.concatenate([np.full(len(left), left.shape[1]) for left, _, _ in families])
+        if not len(counts):
+            return np.zeros((0, 1))
+        ends = np.hstack([[left.ravel(), right.ravel()] for left, right, _ in families])
+        terms = np.vstack([np.arange(len(counts)).repeat(counts), ends])
+        root = np.sqrt(self._rows)[:, None, None]
+        parts = [(root * w * np.ones(left.shape)).reshape(len(root), -1) for left, _, w in families]
+        weights = np.ascontiguousarray(np.hstack(parts), complex)
+        return traces(self._grams, terms, weights, crossed)
+
+    def _jacobian(self, edges: Ints, pairs: Ints, pushes: Ints, shocks: Ints) -> Floats:
+        """How the families' parameters, the means and the effects move with the coordinates."""
+        space, theta, scale = self._space, self._theta, self._values["scale"]
+
+        def natural(values: Mapping[str, Floats]) -> Floats:
+            return np.concatenate([
+                values["coupling"][pairs[:, 1], pairs[:, 0]],
+                values.get("shocks", values["coupling"])[shocks[:, 0], shocks[:, 1]],
+                values["decay"],
+                np.log(values["rate"]).repeat(space.nodes // len(values["rate"])),
+                np.log(values["scale"]),
+                (values["noise"] / scale) ** 2,
+                values["mean"] / scale,
+                values.get("effects", values["coupling"])[pushes[:, 1], pushes[:, 0]],
+            ])  # fmt: skip
+
+        centre, others = natural(self._values), range(space.links, space.size)
+        own = np.r_[: len(pairs), len(centre) - len(pushes) : len(centre)]
+        jacobian = np.zeros((len(centre), len(own) + len(others)))
+        jacobian[own, range(len(own))] = self._slopes()[edges]
+        for column, at in enumerate(others, len(own)):
+            moved = theta.copy()
+            moved[at] += _STEP
+            jacobian[:, column] = (natural(space.values(moved)) - centre) / _STEP
+        return jacobian
+
+
+def _bands(design: Design, values: Mapping[str, Floats]) -> tuple[Floats, Complexes, Floats]:
+    """Frequencies (F, bands), the driving gains there (F, bands, P), and the rows for each (F,).
+
+    A stand-in's gain is raised so that each lone node keeps the power of all that it stands for.
+    """
+    order, rate, decay = design.space.order, values["rate"], values["decay"]
+    slowest = np.abs(np.linalg.eigvals(np.diag(decay) - values["coupling"])).min()
+    slowest = min(slowest, rate.min()) if order > 1 else slowest
+    # Even steps up to the slowest corner of the spectrum, and geometric ones beyond.
+    gaps = design.gaps[:, None]
+    corner = np.clip(slowest * gaps, min(1 / design.length, 1.0), 1.0)
+    grid = corner * np.sinh(np.arcsinh(np.pi / corner) * np.linspace(0, 1, 2 * _FREQUENCIES + 1))
+    rows = design.rows * np.diff(grid[:, ::2]).ravel() / (np.pi * len(gaps))
+    angle, gaps = grid[:, 1::2].reshape(-1, 1), gaps.repeat(_FREQUENCIES, axis=0)
+
+    def power(omega: Floats) -> Floats:
+        square = omega[..., None] ** 2
+        return 1 / ((decay**2 + square) * (rate**2 + square) ** (order - 1))
+
+    sides = np.array([1.0, -1.0])
+    folded = (angle[..., None] + 2 * np.pi * sides[:, None] * _FOLDS) / gaps[..., None]
+    mass = power(folded) * _FOLD_WIDTHS[:, None]
+    total = mass.sum(axis=2)
+    share = (mass / total[:, :, None]).mean(axis=-1)
+    stand_ins = sides * np.exp((share * np.log(np.abs(folded))).sum(axis=-1))
+    omega = np.hstack([angle / gaps, stand_ins])
+    raised = np.concatenate([np.ones_like(total[:, :1]), total / power(stand_ins)], axis=1)
+    return omega, driving_gain(rate, order, omega) * np.sqrt(raised / gaps[..., None]), rows

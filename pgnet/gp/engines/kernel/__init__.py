@@ -1,0 +1,1 @@
+"""The compiled loops of the engines that use the Kalman likelihood."""

@@ -1,0 +1,65 @@
+"""The information in the mean response to inputs, roughly.
+
+A change in a parameter moves that response as a force on some nodes would, in proportion to a
+*course*: a node's mean path, an input, or 1. For forces a and b with the courses f and g, the
+information is (a' R b) (f . g), where R is that of one row on slow forces.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from pgnet.gp.model.likelihood import Likelihood, for_all_series
+from pgnet.jit import Floats, Ints
+
+
+class Forces:
+    """The courses at one set of parameters."""
+
+    def __init__(self, likelihood: Likelihood, values: Mapping[str, Floats]) -> None:
+        data, drive, self._directed = likelihood.data, likelihood.drive, likelihood.directed
+        paths = (likelihood.expected(for_all_series(values)) - values["mean"]) / values["scale"]
+        paths = pd.DataFrame(paths).ffill().fillna(0.0).to_numpy()
+        columns = [paths * drive.gain, paths, drive.inputs, np.ones(len(paths))]
+        courses = pd.DataFrame(np.column_stack(columns))
+        if "offset" in values:  # then only changes within a series count
+            courses -= courses.groupby(data.series).transform("mean")
+        courses = courses.mul(np.sqrt(data.seen.mean(axis=1)), axis=0).to_numpy()
+        self._gram, self._nodes = courses.T @ courses, len(data.nodes)
+        self._stiffness = np.diag(values["decay"]) - values["coupling"]
+
+    def of_each(self, pairs: Ints, pushes: Ints, resistance: Floats) -> Floats:
+        """(links,) the information in each weight, were all else known."""
+        (source, target), (given, node) = pairs.T, pushes.T
+        own, size = resistance.diagonal(), self._gram.diagonal()
+        edges = own[target] * size[source]
+        if not self._directed:
+            edges += own[source] * size[target] + 2 * (resistance * self._paths)[source, target]
+        return np.append(edges, own[node] * size[2 * self._nodes + given])
+
+    @property
+    def _paths(self) -> Floats:
+        return self._gram[: self._nodes, : self._nodes]
+
+    def matrix(self, pairs: Ints, pushes: Ints, shocks: int, resistance: Floats) -> Floats:
+        """In the weights, shocks, decays, rates, log scales, noises, means and effects."""
+        nodes, (source, target), (given, node) = self._nodes, pairs.T, pushes.T
+        unit, path, last = np.eye(nodes), nodes + np.arange(nodes), len(self._gram) - 1
+        parts = [
+            (unit[target], source),
+            (np.zeros((shocks, nodes)), np.zeros(shocks, int)),
+            (-unit, path),
+            (0 * unit, path),
+            (self._stiffness.T, path),
+            (0 * unit, path),
+            (self._stiffness.T, np.full(nodes, last)),
+            (unit[node], 2 * nodes + given),
+        ]
+        count = sum(len(courses) for _, courses in parts)
+        parts += [] if self._directed else [(unit[source], target)]
+        forces, courses = map(np.concatenate, zip(*parts, strict=True))
+        found = forces @ resistance @ forces.T * self._gram[np.ix_(courses, courses)]
+        for side in (found, found.T):  # an undirected edge is both of its arrows
+            side[: len(found) - count] += side[count:]
+        return found[:count, :count]

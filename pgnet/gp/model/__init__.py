@@ -1,0 +1,1 @@
+"""The statement of a model, and each of its parts once: priors, parameters, inputs, baseline."""

@@ -1,0 +1,1 @@
+"""Hidden paths, forecasts, interventions and model comparison, from a fitted model."""

@@ -1,0 +1,102 @@
+"""The hidden paths at any times, given the readings.
+
+With a = Sigma^-1 (y - mean) from the filter's gradient, a path's mean is the covariance of path and
+readings times a, which one pass each way sums. A draw is a free draw of paths and readings, plus
+that mean for the difference between the true readings and those (Matheron's rule).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pgnet.data.container import Data
+from pgnet.errors import InputError
+from pgnet.gp.model.fitted import Fitted, Values
+from pgnet.gp.model.likelihood import Likelihood, for_all_series
+from pgnet.gp.model.states import draw_paths, steps
+from pgnet.jit import Floats, Ints
+
+
+def smooth(
+    fitted: Fitted, series: Ints, times: Floats, draws: int, noise: bool, seed: int | None
+) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation (rows, P) of the paths, or with `noise` of readings.
+
+    Both are over about `draws` draws of the parameters and the paths.
+    """
+    settings, rng = fitted.settings, np.random.default_rng(seed)
+    data, baseline = fitted.likelihood.data, settings.baseline
+    firsts = data.times[np.diff(data.series, prepend=-1) != 0]
+    if "start" in fitted.fixed and (times < firsts[series]).any():
+        raise InputError("With begin='anywhere' there is no path before a series' first row.")
+    table, read, wanted = _grid(data, series, times)
+    grid = fitted.likelihood.of(table)
+
+    sets = list(fitted.each(-(-draws // fitted.shape[0])))
+    repeats, means = -(-draws // len(sets)), []
+    variance = np.zeros((len(wanted), len(data.nodes)))
+    for values in sets:
+        white = [table.values, *rng.standard_normal((repeats, *table.values.shape))]
+        drawn = np.array([draw_paths(values, settings.order, grid.layout, one) for one in white])
+        expected, paths = drawn[0], drawn[1:]
+        errors = values["noise"] * rng.standard_normal((repeats, *data.values.shape))
+        errors += values.get("row_noise", 0.0) * rng.standard_normal((repeats, len(read), 1))
+        tables = [data.values, *np.where(data.seen, paths[:, read] + errors, np.nan)]
+        pulls = np.zeros((*table.values.shape, len(tables)))
+        given = for_all_series(values)
+        np.add.at(pulls, read, np.stack([fitted.likelihood.pull(given, t) for t in tables], -1))
+        found = (expected + _spread(values, grid, pulls))[:, wanted]
+        means.append(found[0])
+        variance += ((paths[:, wanted] - found[1:]) ** 2).mean(axis=0)
+        variance += noise * values["noise"] ** 2
+    spread = np.sqrt(variance / len(sets) + np.var(means, axis=0))
+    mean = baseline.at(series, times) + np.mean(means, axis=0) / baseline.stretch
+    return mean, spread
+
+
+def _grid(data: Data, series: Ints, times: Floats) -> tuple[Data, Ints, Ints]:
+    """A table of zeros at each time that is read or wanted, and where those two stand in it."""
+    every = np.column_stack([np.append(data.series, series), np.append(data.times, times)])
+    grid, place = np.unique(every, axis=0, return_inverse=True)
+    read, wanted = np.split(place, [len(data.times)])
+    members, inputs = (
+        grid[:, 0].astype(np.int64),
+        np.full((len(grid), len(data.input_names)), np.nan),
+    )
+    inputs[read] = data.inputs
+    table = replace(
+        data,
+        times=grid[:, 1].astype(float),
+        values=np.zeros((len(grid), len(data.nodes))),
+        series=members,
+        inputs=pd.DataFrame(inputs).groupby(members).ffill().fillna(0.0).to_numpy(float),
+        rows=pd.RangeIndex(len(grid)),
+    )
+    return table, read, wanted
+
+
+def _spread(values: Values, grid: Likelihood, pulls: Floats) -> Floats:
+    """(tables, rows, P): the paths' covariance times `pulls` (rows, P, tables)."""
+    (rows, nodes, count), scale, members = pulls.shape, values["scale"][:, None], grid.data.series
+    opens, gain, out = (
+        np.diff(members, prepend=-1) != 0,
+        grid.drive.gain,
+        ~np.isnan(grid.drive.held),
+    )
+    gaps, step = np.where(opens, np.inf, np.diff(grid.data.times, prepend=0.0)), dict[int, Floats]()
+    for regime in np.unique(np.hstack([gain, out]), axis=0):
+        own = np.flatnonzero((np.hstack([gain, out]) == regime).all(axis=1))
+        distinct, index = np.unique(gaps[own], return_inverse=True)
+        table = steps(values, grid.order, distinct, gain[own[0]], out[own[0]])
+        step |= {row: table[at] for row, at in zip(own.tolist(), index.tolist(), strict=True)}
+
+    states = np.zeros((rows, grid.order * nodes, count))
+    states[:, :nodes] = scale * pulls
+    for row in range(rows - 1, 0, -1):
+        states[row - 1] += step[row][0].T @ states[row]
+    for row in range(rows):
+        states[row] = step[row][0] @ states[row - 1] + step[row][1] @ states[row]
+    totals = np.add.reduceat(pulls, np.flatnonzero(opens))
+    levels = values.get("offset", np.zeros(nodes))[:, None] ** 2 * totals[members]
+    return np.moveaxis(scale * states[:, :nodes] + levels, 2, 0)

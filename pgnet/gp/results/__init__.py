@@ -1,0 +1,1 @@
+"""What `fit`, `search` and `sample` return."""

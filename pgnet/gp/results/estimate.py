@@ -1,0 +1,219 @@
+"""The result of a point estimate."""
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pgnet.errors import InputError
+from pgnet.output.edges import rank_and_select
+from pgnet.output.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pgnet.data.container import Data
+    from pgnet.gp.model.fitted import Fitted
+    from pgnet.gp.model.process import Process
+    from pgnet.jit import Floats
+
+_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Result):
+    """What `GPNetwork.fit` returns.
+
+    Attributes:
+        method: "map" or "ml".
+        loglik: The log-likelihood at the estimate.
+        problem: Why the fit has not converged, or None.
+        directed: Whether edges have a direction.
+        time_unit: Weights, decays and rates are per this unit.
+        parameters: One row a node: each parameter, and its standard error as `<name>_se`.
+        shocks: The covariance of the driving noise (P, P), where it was estimated.
+        adjustments: The other causes that the fit allowed for, such as "offsets".
+        set_aside: The nodes that could not be fitted, each with the reason.
+        unmatched: The names in the prior knowledge that are no node's.
+    """
+
+    method: str
+    loglik: float
+    problem: str | None
+    directed: bool
+    time_unit: str
+    parameters: pd.DataFrame
+    shocks: pd.DataFrame | None
+    adjustments: tuple[str, ...]
+    _fitted: "Fitted"
+    _pairs: pd.DataFrame  # indexed by source and target; may leave out pairs that have no edge
+    _inputs: pd.DataFrame | None = None  # the same by input and target
+    set_aside: Mapping[str, str] = field(default_factory=dict)
+    unmatched: tuple[str, ...] = ()
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The nodes, in the order of the table's columns."""
+        return tuple(self.parameters.index)
+
+    @property
+    def data(self) -> "Data":
+        """The table, without the nodes that were set aside."""
+        return self._fitted.settings.data
+
+    @property
+    def coupling(self) -> pd.DataFrame:
+        """The weights (P, P), with a row for each target and a column for each source."""
+        matrix = self._every_pair()["weight"].unstack("source")
+        matrix = matrix.reindex(index=self.nodes, columns=self.nodes).fillna(0.0)
+        return matrix if self.directed else matrix + matrix.to_numpy().T
+
+    @property
+    def order(self) -> int:
+        """The order that was given or chosen."""
+        return self._fitted.settings.order
+
+    @property
+    def process(self) -> "Process":
+        """The fitted system, to simulate from. It leaves out the `adjustments`' causes."""
+        return self._fitted.process()
+
+    def among(self, nodes: tuple[str, ...], set_aside: Mapping[str, str]) -> Self:
+        """This result within the whole table, whose other nodes have no edges."""
+        if not set_aside:
+            return self
+        parameters = self.parameters.reindex(pd.Index(nodes, name="node"))
+        return replace(self, parameters=parameters, set_aside=set_aside)
+
+    def _rough_paths(self) -> "Floats | None":
+        """(2, N, P) the paths' means and deviations at the table's rows, if they are cheap."""
+        return _trajectories().rough(self._fitted)
+
+    def _every_pair(self) -> pd.DataFrame:
+        names, count = np.array(self.nodes, dtype=object), len(self.nodes)
+        listed = ~np.eye(count, dtype=bool) if self.directed else ~np.tri(count, dtype=bool)
+        index = pd.MultiIndex.from_arrays(names[np.argwhere(listed).T], names=["source", "target"])
+        return _completed(self._pairs, index)
+
+    def edges(self, fdr: float = 0.1) -> pd.DataFrame:
+        """Every pair of nodes, strongest evidence first: the columns of `edges.csv`.
+
+        Of the edges marked `selected`, at most the share `fdr` is expected to be false.
+        """
+        table = rank_and_select(self._every_pair().reset_index(), fdr)
+        return table.assign(weight_unit=f"per {self.time_unit}")
+
+    def inputs(self, fdr: float = 0.1) -> pd.DataFrame:
+        """Each input's direct effect on each node, likeliest first: the columns of `inputs.csv`."""
+        if self._inputs is None:
+            raise InputError("The data have no inputs: name their columns in `pgnet.read`.")
+        names = [self.data.input_names, self.nodes]
+        index = pd.MultiIndex.from_product(names, names=["input", "target"])
+        return rank_and_select(_completed(self._inputs, index).reset_index(), fdr)
+
+    def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
+        """What the command line writes, by the name of each file."""
+        tables = {"edges.csv": self.edges(fdr), "nodes.csv": self.parameters.reset_index()}
+        return tables if self._inputs is None else tables | {"inputs.csv": self.inputs(fdr)}
+
+    def predict(
+        self,
+        times: Any,
+        inputs: Mapping[str, Any] | None = None,
+        knockouts: Any = (),
+        prob: float = 0.9,
+    ) -> pd.DataFrame:
+        """Each node's mean response from rest: its `median` over the draws, `lower` and `upper`.
+
+        Only a sample has draws: after `fit` or `search` the band is empty.
+
+        Args:
+            times: Rising. The system is at rest at the first.
+            inputs: For each input that is not 0, one value, or one for each time.
+            knockouts: Nodes to hold from the first time on, or a dict of nodes and their levels.
+            prob: The probability that the band holds. It is for the mean, without noise.
+        """
+        from pgnet.gp.predict.interventions import predict
+
+        return predict(self._fitted, times, inputs or {}, knockouts, prob)
+
+    def trajectories(
+        self, times: Any = None, prob: float = 0.9, *, noise: bool = False, seed: int = 0
+    ) -> pd.DataFrame:
+        """Each node's hidden path in each series: `mean`, `sd`, and a band `lower` to `upper`.
+
+        Args:
+            times: Numbers or dates, before, among or after the readings. By default, the table's.
+            prob: The probability that the band holds.
+            noise: Whether the band is for a new reading, and not for the path.
+            seed: For the draws that the band is from.
+        """
+        return _trajectories().at_times(self._fitted, times, prob, noise, seed)
+
+    def forecast(self, steps: int = 10, prob: float = 0.9, seed: int = 0) -> pd.DataFrame:
+        """As `trajectories`, for the next readings of each series, at the usual gap."""
+        return _trajectories().ahead(self._fitted, steps, prob, seed)
+
+    def filled(self) -> pd.DataFrame:
+        """The readings by series and time, with the path's mean in each missing cell."""
+        return _trajectories().filled(self._fitted)
+
+    def residuals(self) -> pd.DataFrame:
+        """Standardised one-step errors, which under the model are independent standard normals."""
+        return _trajectories().residuals(self._fitted)
+
+    def residual_checks(self) -> pd.DataFrame:
+        """For each node, tests of its residuals for memory and heavy tails, and whether `ok`."""
+        return _trajectories().checks(self._fitted)
+
+    def plot(self, fdr: float = 0.1, ax: "Axes | None" = None, seed: int = 0) -> "Axes":
+        """Draw the selected edges. `seed` sets the layout."""
+        from pgnet.output.plot import draw_network  # it loads matplotlib
+
+        return draw_network(self.nodes, self.edges(fdr), self.directed, fdr, ax, seed)
+
+    def notes(self) -> list[str]:
+        """What a reader of the edges should know, one sentence each."""
+        told = {
+            "offsets": "Each series has its own level, so differences in level give no edges.",
+            "shared_response": "The series share a course in time, which was taken out.",
+            "drift": "The readings drift slowly, and that drift was taken out.",
+            "shocks": "Shocks may hit several nodes at once without giving arrows.",
+            "normalised": "The rows look normalised, so only differences within a row count.",
+        }
+        notes = [told[name] for name in self.adjustments]
+        if self._fitted.settings.begin == "rest" and self._inputs is not None:
+            notes.append("Each series is taken to be at rest until its inputs begin.")
+        return notes + self._cautions()
+
+    def _cautions(self) -> list[str]:
+        shown = ", ".join(map(repr, self.unmatched[:_NAMES_SHOWN]))
+        more = len(self.unmatched) - _NAMES_SHOWN
+        rest = f" and {more:,} more" if more > 0 else ""
+        unknown = f"These names match no node, so their pairs were left out: {shown}{rest}."
+        return [unknown] * bool(self.unmatched) + super()._cautions()
+
+    def summary(self) -> str:
+        """How the result came about, in one sentence."""
+        return f"{self.method.upper()} estimate, with probabilities from a Laplace approximation."
+
+    def __repr__(self) -> str:
+        fit = "" if np.isnan(self.loglik) else f", log-likelihood {self.loglik:.2f}"
+        head = (
+            f"{len(self.nodes)} nodes, order {self.order}, {self.edges()['selected'].sum()} edges "
+            f"selected at fdr=0.1{fit}."
+        )
+        return "\n".join([head, self.summary(), *self.notes()])
+
+
+def _completed(table: pd.DataFrame, index: pd.MultiIndex) -> pd.DataFrame:
+    """The table on that index, with the links that it lacks ruled out."""
+    odds = table["log_odds"].reindex(index, fill_value=-np.inf)
+    return table.reindex(index, fill_value=0.0).assign(log_odds=odds)
+
+
+def _trajectories() -> Any:
+    return importlib.import_module("pgnet.gp.predict.trajectories")  # it loads SciPy's statistics

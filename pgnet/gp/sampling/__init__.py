@@ -1,1 +1,0 @@
-"""Draws from the posterior: of the weights on one graph, or of graphs and weights together."""

@@ -1,0 +1,1 @@
+"""What `relax` and `sample` return."""

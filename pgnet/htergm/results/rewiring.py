@@ -1,0 +1,130 @@
+"""What both methods of the htERGM return: a network for each epoch."""
+
+import abc
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pgnet.htergm.panel import Panel
+from pgnet.jit import Floats, Ints
+from pgnet.output.result import Result
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_LIFETIMES = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rewiring(Result):
+    """A network that changes over epochs.
+
+    Attributes:
+        problem: Why the solver or the sampler has not converged, or None.
+    """
+
+    _panel: Panel
+    problem: str | None
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The nodes, in the order of the table's columns."""
+        return self._panel.nodes
+
+    @property
+    def epochs(self) -> pd.DataFrame:
+        """One row an epoch: its `start`, its `end` and its number of `samples`."""
+        return self._panel.epochs.copy()
+
+    @property
+    def set_aside(self) -> dict[str, str]:
+        """The nodes that could not be fitted, each with the reason."""
+        return self._panel.set_aside
+
+    @abc.abstractmethod
+    def summary(self) -> str:
+        """How the result came about, in one sentence."""
+
+    @abc.abstractmethod
+    def _turnover(self) -> dict[str, np.ndarray]:
+        """(T,) the numbers of `edges`, and of those that `appear` and `vanish`."""
+
+    def changes(self) -> pd.DataFrame:
+        """The epochs, with the number of `edges`, and of those that `appear` and `vanish` on entry.
+
+        Those where most changes come first. A node's arrival or departure does not count.
+        """
+        table = self.epochs.assign(**self._turnover())
+        return table.iloc[np.argsort(-(table["appear"] + table["vanish"]), kind="stable")]
+
+    def node_table(self) -> pd.DataFrame:
+        """One row a node: its `threshold`, its share of `high` readings, and its epochs."""
+        panel, index = self._panel, pd.Index(self.nodes, name="node")
+        high, readings = (
+            pd.Series(x.sum(axis=0), index) for x in (panel.readings > 0, panel.readings != 0)
+        )
+        spans = pd.DataFrame(panel.presence - [0, 1], panel.names, ["first_epoch", "last_epoch"])
+        table = {"threshold": pd.Series(panel.thresholds, index, float), "readings": readings}
+        return pd.DataFrame(table).assign(high=high / readings).join(spans.astype("Int64"))
+
+    def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
+        """What the command line writes, by the name of each file."""
+        return {
+            "edges.csv": self.edges(fdr),
+            "epochs.csv": self.changes().sort_index().reset_index(),
+            "nodes.csv": self.node_table().reset_index(),
+        }
+
+    def plot(
+        self,
+        fdr: float = 0.1,
+        epochs: Iterable[int] | None = None,
+        figure: "Figure | None" = None,
+        seed: int = 0,
+    ) -> "Figure":
+        """Draw the selected edges by epoch: by default in up to 12. `seed` sets the layout."""
+        from pgnet.output.epoch_plots import draw_epochs  # it loads matplotlib
+
+        return draw_epochs(self.nodes, self.edges(fdr), self.epochs, epochs, figure, seed)
+
+    def plot_lifetimes(
+        self, fdr: float = 0.1, most: int = MOST_LIFETIMES, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw a row over the epochs for each of the `most` edges with most weight in all."""
+        from pgnet.output.epoch_plots import draw_lifetimes
+
+        return draw_lifetimes(self.edges(fdr), len(self.epochs), most, ax)
+
+    def notes(self) -> list[str]:
+        """What a reader of the edges should know, one sentence each."""
+        notes = []
+        if split := len(self._panel.thresholds):
+            notes.append(
+                f"Columns split into low and high: {split:,}, each at its median unless another "
+                "threshold was given. The table of nodes lists them."
+            )
+        if (factor := self._panel.overcount) > 1:
+            notes.append(
+                f"Successive rows are alike: {factor:.1f} tell as much as one that is not."
+            )
+        return notes + self._cautions()
+
+    def _named(self, source: Ints, target: Ints) -> pd.DataFrame:
+        names = pd.array(self._panel.names, dtype="str")
+        return pd.DataFrame({"source": names.take(source), "target": names.take(target)})
+
+    def _labelled(self, dense: Floats) -> "xr.DataArray":
+        import xarray as xr
+
+        names = list(self.nodes)
+        return xr.DataArray(dense, {"epoch": self.epochs.index, "target": names, "source": names})
+
+    def __repr__(self) -> str:
+        count = self.edges()["selected"].sum() / len(self.epochs)
+        head = f"{len(self.nodes)} nodes, {len(self.epochs)} epochs, {count:.1f} edges an epoch."
+        return "\n".join([head, self.summary(), *self.notes()])

@@ -1,0 +1,78 @@
+"""What every result can do with its edges."""
+
+import abc
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from pgnet.errors import FitWarning
+from pgnet.output.folder import replacing
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+def left_out(set_aside: Mapping[str, str]) -> list[str]:
+    """One sentence for each node that could not be fitted."""
+    return [f"Node {name!r} {reason}, so it has no edges." for name, reason in set_aside.items()]
+
+
+class Result(abc.ABC):
+    """A network, as a table, a graph, a page or a file."""
+
+    problem: str | None
+
+    @property
+    def converged(self) -> bool:
+        """Whether every check of the optimiser or the sampler passed; else see `problem`."""
+        return self.problem is None
+
+    @property
+    @abc.abstractmethod
+    def nodes(self) -> tuple[str, ...]:
+        """The nodes, in the order of the table's columns."""
+
+    @abc.abstractmethod
+    def edges(self, fdr: float = 0.1) -> pd.DataFrame:
+        """The table of `edges.csv`, strongest evidence first."""
+
+    def _cautions(self) -> list[str]:
+        """The notes that are also warnings."""
+        failed = [] if self.converged else [f"The fit has not converged: {self.problem}."]
+        return [*left_out(self.set_aside), *failed]  # type: ignore[attr-defined]
+
+    def _warned(self, depth: int = 0) -> Self:
+        """The result, after its warnings, which blame the caller's caller, or `depth` further."""
+        for caution in self._cautions():
+            warnings.warn(caution, FitWarning, stacklevel=3 + depth)
+        return self
+
+    def to_networkx(self, fdr: float = 0.1, epoch: int | None = None) -> "nx.Graph":
+        """All nodes and the selected edges, with the table's columns as attributes.
+
+        For a network that rewires, `epoch` picks one. Without it each pair that is ever selected is
+        one edge, with its mean weight and probability then, and the list of its `epochs` as text.
+        """
+        from pgnet.output.graph import as_graph  # it loads networkx
+
+        return as_graph(self, self.edges(fdr), epoch)
+
+    def report(self, path: str | os.PathLike[str], fdr: float = 0.1, seed: int = 0) -> None:
+        """Write the result as one HTML page. `seed` sets the layout."""
+        from pgnet.output.report import render  # it loads matplotlib
+
+        result: Any = self
+        with replacing(Path(path).expanduser().parent) as drafts:
+            (drafts / Path(path).name).write_text(
+                render(result, result.tables(fdr), fdr, seed, {}), "utf-8"
+            )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one netCDF file, with the data, that `pgnet.load` opens."""
+        from pgnet.saving.netcdf import save  # it loads xarray
+
+        save(self, path)

@@ -1,1 +1,0 @@
-"""What a fit gives back: tables, pictures and files."""

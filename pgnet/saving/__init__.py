@@ -1,0 +1,1 @@
+"""The file format of saved results, and its migrations."""
