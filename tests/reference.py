@@ -7,7 +7,13 @@ import numpy as np
 from scipy import linalg, special, stats
 
 
-def system(coupling, decay, rate, order, shocks=None):
+def inverse_mass(coupling, delay, order):
+    """What solves dx/dt + delay C dx/dt = ... for dx/dt, on the whole state."""
+    on_x = np.diag(np.eye(order)[0])
+    return np.linalg.inv(np.eye(len(coupling) * order) + np.kron(delay * coupling, on_x))
+
+
+def system(coupling, decay, rate, order, shocks=None, delay=0.0):
     """The drift and the stationary covariance of (x_1, u_1, u_1', ..., x_2, ...)."""
     nodes = len(coupling)
     rate = np.broadcast_to(rate, nodes)
@@ -21,13 +27,16 @@ def system(coupling, decay, rate, order, shocks=None):
     density = 2 * np.sqrt(np.pi) * rate ** (2 * order - 1)
     density = density * special.gamma(order) / special.gamma(order - 0.5)
     driving = np.sqrt(np.outer(density, density)) * (np.eye(nodes) if shocks is None else shocks)
-    return drift, linalg.solve_continuous_lyapunov(drift, -np.kron(driving, np.outer(last, last)))
+    solved = inverse_mass(coupling, delay, order)
+    drift, driving = solved @ drift, solved @ np.kron(driving, np.outer(last, last)) @ solved.T
+    return drift, linalg.solve_continuous_lyapunov(drift, -driving)
 
 
 def joint(times, coupling, *, order, decay, rate, mean, scale, noise, **extra):
     """Mean (N P,) and covariance (N P, N P) of one series' readings, row after row."""
     nodes, count = len(coupling), len(times)
-    drift, stationary = system(coupling, decay, rate, order, extra.get("shocks"))
+    shocks, delay = extra.get("shocks"), extra.get("delay", 0.0)
+    drift, stationary = system(coupling, decay, rate, order, shocks, delay)
     scale, noise = np.broadcast_to(scale, nodes), np.broadcast_to(noise, nodes)
     emit = np.kron(np.diag(scale), np.eye(order)[:1])
     start, start_mean = stationary.copy(), np.zeros(nodes * order)
@@ -57,7 +66,7 @@ def loglik(times, values, coupling, series=None, **parameters):
     for number, label in enumerate(np.unique(series)):
         own = dict(parameters)
         if "start_mean" in own:
-            own["start_mean"] = own["start_mean"][number]
+            own["start_mean"] = own["start_mean"][number % len(own["start_mean"])]
         mean, covariance = joint(times[series == label], coupling, **own)
         flat = values[series == label].ravel()
         seen = ~np.isnan(flat)

@@ -14,6 +14,8 @@ def joint(times, inputs, gain, held, *, order, coupling, decay, rate, mean, scal
     nodes, size = len(coupling), len(coupling) * order
     resting, covariance = reference.system(coupling, decay, rate, order, extra.get("shocks"))
     driving, x = -resting @ covariance - covariance @ resting.T, np.arange(0, size, order)
+    delay = extra.get("delay", 0.0)
+    covariance = reference.system(coupling, decay, rate, order, extra.get("shocks"), delay)[1]
     if "start_cov" in extra:
         covariance[x] = covariance[:, x] = 0
         covariance[np.ix_(x, x)] = extra["start_cov"]
@@ -27,8 +29,11 @@ def joint(times, inputs, gain, held, *, order, coupling, decay, rate, mean, scal
         drift[np.ix_(x, x)] = coupling * gain[row] - np.diag(decay)
         drift[x, size] = extra["effects"] @ inputs[row] if "effects" in extra else 0.0
         drift[x[out]] = 0.0
+        solved = reference.inverse_mass(coupling * gain[row] * ~out[:, None], delay, order)
+        drift[:size] = solved @ drift[:size]
+        white = solved @ (driving * np.outer(free, free)) @ solved.T
         step, inner = linalg.expm(gap * drift)[:size], drift[:size, :size]
-        blocks = [[-inner, driving * np.outer(free, free)], [0 * inner, inner.T]]
+        blocks = [[-inner, white], [0 * inner, inner.T]]
         added = step[:, :size] @ linalg.expm(gap * np.block(blocks))[:size, size:]
         before, move = np.append(means[-1], 1.0), step[:, :size] * free
         before[x[out]] = ((held[row] - mean) / scale)[out]
@@ -50,7 +55,7 @@ def loglik(times, values, series, inputs, gain, held, **parameters):
     for number, label in enumerate(np.unique(series)):
         rows, own = series == label, dict(parameters)
         if "start_mean" in own:
-            own["start_mean"] = own["start_mean"][number]
+            own["start_mean"] = own["start_mean"][number % len(own["start_mean"])]
         mean, covariance = joint(times[rows], inputs[rows], gain[rows], held[rows], **own)
         flat = values[rows].ravel()
         if (seen := ~np.isnan(flat)).any():

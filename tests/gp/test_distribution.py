@@ -33,6 +33,7 @@ def test_logp_and_gradient_in_every_parameter(table, chain, mode):
     point |= {"coupling": np.triu(chain), "rate": np.array(0.7), "trend": rng.normal(size=(10, 4))}
     point |= {"shocks": np.eye(4) + chain / 2, "start_cov": np.eye(4) - chain / 2}
     point |= {"start_mean": rng.normal(size=(2, 4)), "row_noise": rng.normal(size=4)}
+    point |= {"delay": np.array([0.3])}
     with pm.Model() as model:
         free = {name: pm.Flat(name, shape=value.shape) for name, value in point.items()}
         CoupledMatern("y", order=3, directed=True, observed=data, **free)
@@ -61,6 +62,27 @@ def test_each_series_with_its_own_coupling(table):
     ]
     expected = parts[0].loglik(0.3 * SWAP) + parts[1].loglik(-0.6 * SWAP)
     assert model.compile_logp()({"weights": np.array([0.3, -0.6])}) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("delay", [0.3, [0.3], [0.1, 0.6]], ids=["scalar", "(1,)", "by series"])
+def test_delay_and_one_start_for_all_series(table, delay):
+    data = pgnet.read(table[:12].assign(who=np.arange(12) // 6), series="who", nodes=["a", "b"])
+    point = {"delay": np.array(delay), "start_mean": np.array([1.0, -2.0])}
+    with pm.Model() as model:
+        free = {name: pm.Flat(name, shape=value.shape) for name, value in point.items()}
+        CoupledMatern("y", coupling=0.4 * SWAP, observed=data, **KNOWN, **free)
+    outputs = [model.logp(), *pt.grad(model.logp(), model.value_vars)]
+    value, *gradients = model.compile_fn(outputs, mode="FAST_COMPILE")(point)
+
+    def slow(delay, start_mean):
+        given = KNOWN | {"coupling": 0.4 * SWAP, "order": 2, "start_mean": start_mean[None]}
+        parts = np.split(data.times, 2), np.split(data.values, 2), delay * np.ones(2)
+        return sum(reference.loglik(t, y, delay=d, **given) for t, y, d in zip(*parts, strict=True))
+
+    assert value == pytest.approx(slow(**point), abs=1e-9)
+    for (name, at), gradient in zip(point.items(), gradients, strict=True):
+        expected = reference.slope(lambda h: slow(**point | {name: at * (1 + h)}))  # noqa: B023
+        assert (gradient * at).sum() == pytest.approx(expected, rel=1e-6), name
 
 
 def test_one_kernel_call_that_does_only_what_is_read(pair):
@@ -117,6 +139,8 @@ def test_wrong_shapes_and_forms_are_refused(pair):
     with pm.Model() as model:
         with pytest.raises(InputError, match=r"`noise` must have shape \(2,\), not \(3,\)"):
             CoupledMatern("y", coupling=SWAP, rate=2, noise=[1, 1, 1], observed=pair)
+        with pytest.raises(InputError, match="`delay` must have shape"):
+            CoupledMatern("y", coupling=SWAP, delay=[1, 1], observed=pair, **KNOWN)
         CoupledMatern("y", coupling=pm.Flat("w") * np.triu(SWAP), observed=pair, **KNOWN)
     with pytest.raises(InputError, match="symmetric"):
         model.compile_logp()({"w": 0.5})

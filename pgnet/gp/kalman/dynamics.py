@@ -18,6 +18,7 @@ from pgnet.gp.kalman.matrices import (
     clear,
     copy,
     multiply,
+    solve,
     transpose,
     unset,
     zeros,
@@ -34,6 +35,7 @@ class Dynamics(NamedTuple):
 
     shape: Shape
     rate: Floats  # (P,)
+    mass: Floats  # (P, P) M; empty without a delay, where it is the identity
     drift: Floats  # A, as `chain` stores it
     step: float  # h
     powers: Floats  # the top rows of A^k h^k / k!
@@ -44,6 +46,7 @@ class Adjoint(NamedTuple):
     """Running gradients in the parts of `Dynamics`."""
 
     rate: Floats
+    mass: Floats
     powers: Floats
     ladder: Floats
 
@@ -79,8 +82,8 @@ def _finish_pullback(
 
 
 @kernel
-def _drift(stiffness: Floats, rate: Floats, shape: Shape) -> Floats:
-    """A, for x that includes its offset b: dx/dt = -K (x - b) + u."""
+def _drift(stiffness: Floats, mass: Floats, rate: Floats, shape: Shape) -> Floats:
+    """A, for x that includes its offset b: M dx/dt = -K (x - b) + u."""
     nodes = shape.nodes
     drift = zeros(shape.rows + shape.size, shape.size)
     for node in range(nodes):
@@ -94,27 +97,28 @@ def _drift(stiffness: Floats, rate: Floats, shape: Shape) -> Floats:
                 drift[node, nodes + node] = 1.0
             else:
                 drift[nodes + 1, (block - 1) * nodes + node] = 1.0
+    solve(mass, drift, runtime(0))
     seal(drift, shape)
     return drift
 
 
 @hot
 def _row_norm(matrix: Floats, nodes: int) -> float:
-    """The largest absolute row sum of the leading P x P block."""
+    """The largest absolute row sum of the leading P x P block; infinite if it holds NaN."""
     largest = 0.0
     for row in range(nodes):
         total = 0.0
         for column in range(nodes):
             total += abs(matrix[row, column])
-        largest = max(largest, total)
+        largest = max(largest, math.inf if math.isnan(total) else total)
     return largest
 
 
 @kernel
-def prepare(stiffness: Floats, rate: Floats, shape: Shape) -> Dynamics:
-    """Build the ladder for K = `stiffness` (P, P) and `rate` (P,)."""
+def prepare(stiffness: Floats, mass: Floats, rate: Floats, shape: Shape) -> Dynamics:
+    """Build the ladder for K = `stiffness` (P, P), M = `mass` and `rate` (P,)."""
     nodes = shape.nodes
-    drift = _drift(stiffness, rate, shape)
+    drift = _drift(stiffness, mass, rate, shape)
     fastest, slowest = _row_norm(drift, nodes), math.inf
     for node in range(nodes if shape.order > 1 else 0):
         fastest, slowest = max(fastest, rate[node]), min(slowest, rate[node])
@@ -145,7 +149,7 @@ def prepare(stiffness: Floats, rate: Floats, shape: Shape) -> Dynamics:
         if memory < 1e-20 and slowest * span > 60.0:
             rungs = runtime(rung + 1)
             break
-    return Dynamics(shape, rate, drift, step, powers, ladder[:rungs])
+    return Dynamics(shape, rate, mass, drift, step, powers, ladder[:rungs])
 
 
 @kernel
@@ -222,7 +226,7 @@ def start_adjoint(dynamics: Dynamics) -> Adjoint:
     shape = dynamics.shape
     powers = blank(len(dynamics.powers), shape.nodes, shape.size)
     ladder = blank(len(dynamics.ladder), shape.rows, shape.size)
-    return Adjoint(np.zeros(shape.nodes), powers, ladder)
+    return Adjoint(np.zeros(shape.nodes), zeros(len(dynamics.mass), shape.nodes), powers, ladder)
 
 
 @kernel
@@ -247,7 +251,7 @@ def transitions_pullback(
 
 @kernel
 def prepare_pullback(adjoint: Adjoint, drift_bar: Floats, dynamics: Dynamics) -> Floats:
-    """The gradient in K (P, P), given `adjoint` and a gradient in A. Completes `adjoint.rate`."""
+    """The gradient in K (P, P), from `adjoint` and one in A. Adds those in rate and M to it."""
     shape, nodes, ladder = dynamics.shape, dynamics.shape.nodes, dynamics.ladder
     spare = zeros(nodes, shape.size)
     for rung in range(len(ladder) - 1, -1, -1):
@@ -265,6 +269,10 @@ def prepare_pullback(adjoint: Adjoint, drift_bar: Floats, dynamics: Dynamics) ->
         times_transposed(spare, power_bar, dynamics.drift, shape)
         add(adjoint.powers[term - 1], spare, factor)
 
+    # A's top rows are M^-1 T. The gradient G in T is M^-T times theirs, and that in M is -G A^T.
+    solve(dynamics.mass, drift_bar, runtime(1))
+    top_bar = drift_bar[: len(dynamics.mass)]
+    multiply(adjoint.mass, top_bar, dynamics.drift[shape.rows :], nodes, 1.0, -1.0)
     stiffness_bar = np.empty((nodes, nodes))
     for node in range(nodes):
         for other in range(nodes):

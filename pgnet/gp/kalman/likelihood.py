@@ -40,13 +40,14 @@ class Parameters(NamedTuple):
     noise: Floats  # (groups, P) standard deviations, in the data's units
     offset: Floats = np.zeros((0, 0))  # (groups, P) the same, of each series' own constant level
     shocks: Floats = np.zeros((0, 0, 0))  # (groups, P, P) covariance of the driving noise, over q
-    start_mean: Floats = np.zeros((0, 0))  # (series, P) of x, at each series' first row
+    start_mean: Floats = np.zeros((0, 0))  # (series or 1, P) of x, at each series' first row
     start_cov: Floats = np.zeros((0, 0, 0))  # (groups, P, P) the same
     row_noise: Floats = np.zeros((0, 0))  # (groups, P) the size of one error that a row shares
     effects: Floats = np.zeros((0, 0, 0))  # (groups, P, inputs) B, on dx/dt
+    delay: Floats = np.zeros((0, 0))  # (groups, 1) a source acts through x - delay dx/dt
 
 
-DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3, 2, 3)  # of each field of Parameters
+DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3, 2, 3, 2)  # of each field of Parameters
 NO_CELLS = np.zeros((0, 0))
 _SLACK = 1e-4  # relative: how far a coupling may be off its form, as a finite difference is
 
@@ -103,7 +104,7 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         if len(row_noise):
             row_noise[node] = _own(given.row_noise, group)[node] / scale[node]
         for member in range(len(start_mean)):
-            start_mean[member, node] = given.start_mean[series[member], node]
+            start_mean[member, node] = _own(given.start_mean, series[member])[node]
     return Problem(
         order,
         layout.steps[start[FIRST_STEP] : end[FIRST_STEP]],
@@ -122,13 +123,14 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         layout.inputs[start[FIRST_ROW] : end[FIRST_ROW]],
         effects,
         regimes,
+        _own(given.delay, group).copy() if len(given.delay) else np.empty(0),
     )
 
 
 @kernel
 def _allowed(problem: Problem, given: Parameters, group: int) -> bool:
     """Whether the parameters are finite and of the right sign."""
-    allowed = True
+    allowed = len(problem.delay) == 0 or 0.0 <= problem.delay[0] < math.inf
     for node in range(len(problem.rate)):
         allowed &= 0.0 < problem.rate[node] < math.inf and problem.noise[node] < math.inf
         allowed &= _own(given.scale, group)[node] > 0.0 and _own(given.noise, group)[node] >= 0.0
@@ -141,6 +143,7 @@ def _allowed(problem: Problem, given: Parameters, group: int) -> bool:
 def _splits(problem: Problem) -> bool:
     """Whether the noise is equal to rounding, and no optional part ties the modes together."""
     splits = len(problem.offset) + len(problem.shocks) + len(problem.row_noise) == 0
+    splits &= len(problem.delay) == 0
     splits &= len(problem.start_mean) + len(problem.start_cov) + problem.inputs.shape[1] == 0
     for variance in problem.noise:
         splits &= abs(variance - problem.noise[0]) <= 1e-14 * variance
@@ -195,6 +198,8 @@ def _pull_back(
 ) -> None:
     """Add a group's gradient to `total`: the reverse of `_pose` and `_gather`."""
     nodes = len(gradient.rate)
+    if len(gradient.delay):
+        _own(total.delay, group)[0] += gradient.delay[0]
     for node in range(nodes):
         scale = _own(given.scale, group)[node]
         noise = _own(given.noise, group)[node] / scale
@@ -251,6 +256,7 @@ def _zero_gradient(given: Parameters) -> Parameters:
         _like(given.start_cov),
         _like(given.row_noise),
         _like(given.effects),
+        _like(given.delay),
     )
 
 
@@ -296,6 +302,7 @@ def _filter_group(
         _like(problem.row_noise),
         _like(problem.effects),
         _like(problem.rate),
+        _like(problem.delay),
     )
     terms = np.empty(len(rows))
     symmetric, complete = not directed and given.rate.shape[1] == 1, readings == len(rows) * nodes
@@ -314,7 +321,7 @@ def _filter_group(
         for member in range(len(gradient.start_mean)):
             series = layout.series[layout.groups[group, FIRST_SERIES] + member]
             for node in range(nodes):
-                total.start_mean[series, node] = gradient.start_mean[member, node]
+                _own(total.start_mean, series)[node] += gradient.start_mean[member, node]
     for index in range(len(rows) if len(cells) else 0):
         row = rows[index]
         if task == WHITEN:

@@ -74,6 +74,35 @@ def transpose(out: Floats, source: Floats, rows: int, columns: int) -> None:
             out[column, row] = source[row, column]
 
 
+@kernel
+def solve(matrix: Floats, right: Floats, transposed: int) -> None:
+    """right[:P] = matrix^-1 right[:P], or matrix^-T, by Gauss-Jordan elimination with pivoting.
+
+    A singular `matrix` (P, P) leaves entries that are not finite, where LAPACK would raise.
+    """
+    size, width = len(matrix), right.shape[1]
+    work = np.empty((size, size + width))
+    for row in range(size):
+        for column in range(size):
+            work[row, column] = matrix[column, row] if transposed else matrix[row, column]
+        for column in range(width):
+            work[row, size + column] = right[row, column]
+    for pivot in range(size):
+        best = pivot
+        for row in range(pivot, size):
+            best = row if abs(work[row, pivot]) > abs(work[best, pivot]) else best
+        lead = work[best, pivot]
+        for column in range(size + width):
+            work[best, column], work[pivot, column] = work[pivot, column], work[best, column] / lead
+        for row in range(size):
+            factor = work[row, pivot] if row != pivot else 0.0
+            for column in range(size + width):
+                work[row, column] -= factor * work[pivot, column]
+    for row in range(size):
+        for column in range(width):
+            right[row, column] = work[row, size + column]
+
+
 @inlined
 def _tile(
     out: Floats,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from pgnet.gp.kalman.chain import accumulate
 from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, integrate, prepare_pullback
-from pgnet.gp.kalman.matrices import add, copy, transpose, zeros
+from pgnet.gp.kalman.matrices import add, copy, multiply, solve, transpose, zeros
 from pgnet.gp.kalman.problem import Gradient, Problem, noise_density
-from pgnet.jit import Floats, hot, kernel
+from pgnet.jit import Floats, hot, kernel, runtime
 
 
 class Moments(NamedTuple):
@@ -38,16 +38,36 @@ def _still(matrix: Floats, held: Floats) -> None:
 
 
 @kernel
-def moments(problem: Problem, dynamics: Dynamics, held: Floats) -> Moments:
-    """Solve A Pi + Pi A^T + Q = 0. With `start_cov`, x starts independent of the driving noise."""
+def _through_mass(matrix: Floats, dynamics: Dynamics, transposed: int) -> Floats:
+    """M^-1 X M^-T for a symmetric X = `matrix`, which becomes M^-1 X; or the same with M^T."""
+    size = len(matrix)
+    both = zeros(size, size)
+    solve(dynamics.mass, matrix, transposed)
+    transpose(both, matrix, size, size)
+    solve(dynamics.mass, both, transposed)
+    return both
+
+
+@kernel
+def _driving(problem: Problem, dynamics: Dynamics) -> Floats:
+    """Q (size, size), the density of the white noise. At order 1 it enters x through M^-1."""
     nodes, size = dynamics.shape.nodes, dynamics.shape.size
-    last, offsets = (problem.order - 1) * nodes, problem.order * nodes
-    source, stationary, start = zeros(size, size), zeros(size, size), zeros(size, size)
+    last, source = (problem.order - 1) * nodes, zeros(size, size)
     for node in range(nodes):
         for other in range(nodes):
             shock = _shock(problem, node, other)
             source[last + node, last + other] = shock * _density(problem, node, other)
-    driven = integrate(source, dynamics, False)
+    if problem.order == 1 and len(dynamics.mass):
+        return _through_mass(source, dynamics, runtime(0))
+    return source
+
+
+@kernel
+def moments(problem: Problem, dynamics: Dynamics, held: Floats) -> Moments:
+    """Solve A Pi + Pi A^T + Q = 0. With `start_cov`, x starts independent of the driving noise."""
+    nodes, size = dynamics.shape.nodes, dynamics.shape.size
+    offsets, stationary, start = problem.order * nodes, zeros(size, size), zeros(size, size)
+    driven = integrate(_driving(problem, dynamics), dynamics, False)
     copy(stationary, driven)
     _still(stationary, held)
     for node in range(len(problem.offset)):
@@ -95,6 +115,9 @@ def moments_pullback(
     drift_bar = zeros(shape.rows, size)
     accumulate(drift_bar, twice, law.driven, 1.0, shape)
     stiffness_bar = prepare_pullback(adjoint, drift_bar, dynamics)
+    if problem.order == 1 and len(dynamics.mass):
+        half, twice = twice, _through_mass(twice, dynamics, runtime(1))
+        multiply(adjoint.mass, half[:nodes], _driving(problem, dynamics)[:nodes], nodes, 1.0, -1.0)
     for node in range(nodes):
         gradient.rate[node] += adjoint.rate[node]
         for other in range(nodes):

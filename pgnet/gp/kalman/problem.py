@@ -39,6 +39,7 @@ class Problem(NamedTuple):
     inputs: Floats  # (rows, inputs + 1) over the gap before each row, then 1; or no columns
     effects: Floats  # (P, inputs) B, optional
     regimes: Floats  # (regimes, 2, P) as in the layout, with held levels in units of x
+    delay: Floats  # (1,), optional
 
 
 class Gradient(NamedTuple):
@@ -58,6 +59,7 @@ class Gradient(NamedTuple):
     row_noise: Floats
     effects: Floats
     held: Floats  # (P,) in the level of a node, wherever it is held
+    delay: Floats
 
 
 @hot

@@ -3,6 +3,9 @@
 An inhibitor scales its node's column of the coupling. A knocked-out node is cut off from the
 others, and its level pushes them as an input does. Over a gap, the mean then moves towards the
 resting point K^-1 (pushes [inputs, 1]), by the same transition as the rest of the state.
+
+With a delay, a source acts through x - delay dx/dt, so M = I + delay C multiplies dx/dt. C is the
+regime's own coupling. The resting points do not depend on M.
 """
 
 import math
@@ -58,7 +61,12 @@ def enter(problem: Problem, shape: Shape) -> list[Regime]:
             for other in range(nodes):
                 share = _share(gain, held, node, other)
                 stiffness[node, other] = share * problem.stiffness[node, other]
-        dynamics = prepare(stiffness, problem.rate, shape)
+        mass = np.empty((nodes * len(problem.delay), nodes))
+        for node in range(len(mass)):
+            for other in range(nodes):
+                mass[node, other] = -problem.delay[0] * stiffness[node, other]
+            mass[node, node] = 1.0
+        dynamics = prepare(stiffness, mass, problem.rate, shape)
         if not len(dynamics.ladder):
             break
         inverse = np.ascontiguousarray(np.linalg.inv(stiffness)) if width else stiffness[:0]
@@ -153,4 +161,8 @@ def leave(gradient: Gradient, problem: Problem, regime: Regime, bars: Bars) -> N
     for node in range(nodes):
         for other in range(nodes):
             share = _share(gain, held, node, other)
+            if len(problem.delay) and node != other:
+                mass_bar = bars.adjoint.mass[node, other]
+                stiffness_bar[node, other] -= problem.delay[0] * mass_bar
+                gradient.delay[0] -= share * problem.stiffness[node, other] * mass_bar
             gradient.stiffness[node, other] += share * stiffness_bar[node, other]

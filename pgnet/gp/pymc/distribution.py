@@ -39,6 +39,7 @@ def CoupledMatern(
     start_cov: Any = None,
     row_noise: Any = None,
     effects: Any = None,
+    delay: Any = None,
     targets: Mapping[str, Any] | None = None,
     trend: Any = None,
     dims: tuple[str, str] | None = None,
@@ -66,6 +67,7 @@ def CoupledMatern(
         start_cov: Matrix: the covariance of x there. By default, the stationary one.
         row_noise: The size, at each node, of one further error that a whole row shares.
         effects: (P, inputs) B, the effects of `observed`'s inputs on dx/dt.
+        delay: A scalar, or one for each series: a source acts through x - delay dx/dt.
         targets: `{input: (node, kind)}`, for the kinds "knockout" and "inhibitor".
         trend: (N, P) added to the mean, in the order of `observed`'s rows.
         dims: Names for the two axes.
@@ -80,7 +82,7 @@ def CoupledMatern(
     elif effects is not None or targets:
         raise InputError("`effects` and `targets` need `inputs` in `pgnet.read`.")
     decay = rate if decay is None else decay
-    optional = (offset, shocks, start_mean, start_cov, row_noise, effects)
+    optional = (offset, shocks, start_mean, start_cov, row_noise, effects, delay)
     given = (coupling, decay, rate, mean, scale, noise, *optional)
     series = len(data.series_names)
     parameters = Parameters(*(
@@ -134,15 +136,15 @@ def _shaped(name: str, value: Any, rank: int, data: Data) -> Any:
     tensor = pt.as_tensor(np.asarray(value, float) if not hasattr(value, "owner") else value)
     nodes, series = len(data.nodes), len(data.series_names)
     core = (nodes, len(data.input_names)) if name == "effects" else (nodes,) * (rank - 1)
+    if name == "delay" and tensor.type.shape[-1:] != (1,):
+        tensor = tensor[..., None]
     if rank == 2 and tensor.type.shape[-1:] in ((), (1,)):
         # One rate for all nodes stays one, which keeps the modal filter open.
-        core = (1,) if name == "rate" else core
+        core = (1,) if name in ("rate", "delay") else core
         tensor = tensor * np.ones(core)
     wanted = (series, *core) if tensor.ndim >= rank else core
     sizes = zip(tensor.type.shape, wanted, strict=False)
     if tensor.ndim != len(wanted) or any(size not in (None, want) for size, want in sizes):
         raise InputError(f"`{name}` must have shape {wanted}, not {tensor.type.shape}.")
     tensor = pt.specify_shape(tensor, wanted)
-    if tensor.ndim < rank:
-        tensor = tensor[None] * np.ones((series, 1)) if name == "start_mean" else tensor[None]
-    return tensor
+    return tensor[None] if tensor.ndim < rank else tensor

@@ -96,10 +96,11 @@ def _jitted(op: Kalman, **options: Any) -> Any:
         given = (plain(a[1]), plain(a[2]), plain(a[3]), plain(a[4]), plain(a[5]), plain(a[6]))
         optional = (plain(a[7]), plain(a[8]), plain(a[9]), plain(a[10]), plain(a[11]), plain(a[12]))
         cells = np.zeros(a[0].shape if fills else (0, 0))
-        layout = (plain(a[13]), plain(a[14]), plain(a[15]), plain(a[16]), plain(a[17]))
-        layout_rest = (plain(a[18]), plain(a[19]), plain(a[20]), plain(a[21]))
+        layout = (plain(a[14]), plain(a[15]), plain(a[16]), plain(a[17]), plain(a[18]))
+        layout_rest = (plain(a[19]), plain(a[20]), plain(a[21]), plain(a[22]))
+        parameters = given + optional + (plain(a[13]),)
         value, gradient = evaluate(
-            layout + layout_rest, plain(a[0]), given + optional, order, directed, task, cells
+            layout + layout_rest, plain(a[0]), parameters, order, directed, task, cells
         )
         return (np.array(value), cells) + gradient  # noqa: RUF005
 

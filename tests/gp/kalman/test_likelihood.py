@@ -206,7 +206,7 @@ def test_sizes_around_a_vector(nodes, order, directed):
 
 
 FEATURES = ["missing", "own noise", "own rate", "offset", "shocks", "start_mean", "start_cov"]
-FEATURES += ["row_noise"]
+FEATURES += ["row_noise", "delay"]
 
 
 @settings(max_examples=80)
@@ -230,6 +230,7 @@ def test_any_model(seed, nodes, order, directed, lengths, shared_times, features
         "shocks": ("shocks", covariance(rng, nodes)),
         "start_mean": ("start_mean", rng.normal(size=(len(lengths), nodes))),
         "start_cov": ("start_cov", covariance(rng, nodes)),
+        "delay": ("delay", [0.4]),
     }
     chosen = dict(options[feature] for feature in sorted(features - {"missing"}))
     coupling = random_coupling(rng, nodes, not directed)
@@ -253,6 +254,17 @@ def test_any_model(seed, nodes, order, directed, lengths, shared_times, features
     features=st.sets(st.sampled_from(["offset", "shocks", "start_mean", "start_cov"])),
 )
 def test_any_experiment(seed, nodes, order, directed, copies, features):
+    check_experiment(seed, nodes, order, directed, copies, features)
+
+
+@orders
+@pytest.mark.parametrize("seed", range(4))
+def test_experiments_with_a_delay(order, seed):
+    features = ["delay", "offset", "shocks", "start_mean", "start_cov"][: 5 if seed else 1]
+    check_experiment(seed, 4, order, seed != 1, 1 + seed % 2, features)
+
+
+def check_experiment(seed, nodes, order, directed, copies, features):
     """A dose, two knock-outs and an inhibitor come and go, also at rows without readings."""
     rng = np.random.default_rng(seed)
     picked = np.sort(rng.integers(0, 6, (2, 5))).repeat(copies, axis=0).ravel()  # with repeats
@@ -262,6 +274,7 @@ def test_any_experiment(seed, nodes, order, directed, copies, features):
         "shocks": covariance(rng, nodes),
         "start_mean": rng.normal(size=(2 * copies, nodes)),
         "start_cov": covariance(rng, nodes),
+        "delay": [0.45],
     }
     given = {name: options[name] for name in features} | {"effects": rng.normal(size=(nodes, 4))}
     coupling = random_coupling(rng, nodes, not directed)
@@ -291,6 +304,47 @@ def test_any_experiment(seed, nodes, order, directed, copies, features):
         )
 
     case.check(oracle=slow)
+
+
+@orders
+@pytest.mark.parametrize("nodes", [1, 3, 9])
+def test_delay_with_every_option_and_one_start_for_all_series(order, nodes):
+    rng = np.random.default_rng(nodes)
+    given = {name: rng.uniform(0.9, 2, nodes) for name in ("decay", "rate", "offset", "row_noise")}
+    given |= {name: covariance(rng, nodes) for name in ("shocks", "start_cov")}
+    given |= {"start_mean": rng.normal(size=(1, nodes)), "delay": [0.6]}
+    coupling, series = random_coupling(rng, nodes, False), np.repeat([0, 1, 2], 4)
+    case = Case(UNEVEN, coupling, order, True, series, **given)
+    case.values[rng.random(case.values.shape) < 0.2] = np.nan
+    case.check()
+
+
+@orders
+def test_delay_rules_out_the_modal_filter(order):
+    Case(UNEVEN, TRIANGLE, order, delay=[0.5]).check()
+
+
+def test_delay_whose_mass_matrix_needs_pivoting():
+    """The leading 2 x 2 block of M is singular, and the system is stable."""
+    coupling = np.array([[0, 1, 0], [1, 0, 1], [-1, -2, 0.0]])
+    Case(UNEVEN, coupling, 1, True, decay=[3.0, 3.0, 3.0], delay=[1.0]).check()
+
+
+def test_delay_of_zero_changes_nothing_and_has_a_slope():
+    case = Case(UNEVEN, TRIANGLE, directed=True)
+    value, gradient = case.run(GRADIENT, delay=np.zeros(1))
+    assert value == pytest.approx(case.run()[0], rel=1e-14)
+    assert gradient.delay[0, 0] == pytest.approx(reference.slope(lambda h: case.slow(delay=h)))
+
+
+@orders
+@pytest.mark.parametrize("delay", [-0.1, np.nan, np.inf, 1e308, 2.0, 2.5])
+def test_impossible_delays_have_no_density(order, delay):
+    """M is singular at 2, and the system unstable beyond."""
+    case = Case(UNEVEN, 0.5 * (1 - np.eye(2)), order, True)
+    value, gradient = case.run(GRADIENT, delay=np.array([delay]))
+    assert value == -np.inf
+    assert not any(part.any() for part in gradient)
 
 
 def test_series_with_the_same_times_share_their_steps():

@@ -94,6 +94,7 @@ def parameters(theta: Floats, chart: Chart) -> tuple[Parameters, Floats]:
         start,
         chart.row_noise,
         effects.reshape((min(inputs, 1), nodes, inputs)),
+        np.zeros((0, 0)),
     )
     return given, root
 
