@@ -17,9 +17,10 @@ OWN = {name: np.array(value) for name, value in OWN.items()} | {"shocks": SHOCKS
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
-def test_covariance_and_spectrum(order):
-    process = pgnet.Process(COUPLING, order, **OWN)
-    joint = reference.joint([0.0, 0.8], COUPLING, order=order, noise=0.0, **OWN)[1]
+@pytest.mark.parametrize("delay", [0.0, 0.4])
+def test_covariance_and_spectrum(order, delay):
+    process = pgnet.Process(COUPLING, order, delay=delay, **OWN)
+    joint = reference.joint([0.0, 0.8], COUPLING, order=order, noise=0.0, delay=delay, **OWN)[1]
     expected = [joint[:3, 3:], joint[:3, :3], joint[3:, :3]]
     np.testing.assert_allclose(process.covariance([-0.8, 0, 0.8]), expected, atol=1e-10)
     lags = np.linspace(-30, 30, 2401)
@@ -28,12 +29,13 @@ def test_covariance_and_spectrum(order):
     np.testing.assert_allclose(process.spectrum(0.7)[0], transform, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("order", [1, 2, 4])
-def test_draws_follow_the_joint_gaussian(order):
+@pytest.mark.parametrize(("order", "delay"), [(1, 0), (2, 0), (4, 0), (1, 0.4), (2, 0.4)])
+def test_draws_follow_the_joint_gaussian(order, delay):
+    own = OWN | {"delay": delay}
     times, noise, count = np.array([1.0, 0.0, 1.0, 1.01, 40.0]), np.array([0.5, 1, 0.1]), 20_000
-    drawn = pgnet.Process(COUPLING, order, noise=noise, **OWN).simulate(times, count, seed=0)
+    drawn = pgnet.Process(COUPLING, order, noise=noise, **own).simulate(times, count, seed=0)
     for table, error in zip(drawn, (0.0, noise), strict=True):
-        mean, covariance = reference.joint(times, COUPLING, order=order, noise=error, **OWN)
+        mean, covariance = reference.joint(times, COUPLING, order=order, noise=error, **own)
         values, spread = (
             table[["x1", "x2", "x3"]].to_numpy().reshape(count, -1),
             covariance.diagonal() ** 0.5,
@@ -71,6 +73,12 @@ def test_from_a_model_and_from_a_fit(table, chain):
     ("make", "message"),
     [
         (lambda: pgnet.Process([[0, 2], [2, 0]]), "unstable"),
+        (lambda: pgnet.Process([[0, 0.5], [0.5, 0]], delay=2), "unstable"),
+        (lambda: pgnet.Process([[0, -2], [2, 0]], delay=0.3), "shorten `delay`"),
+        (lambda: pgnet.Process(COUPLING, delay=-1), "`delay` must be"),
+        (lambda: pgnet.Process(COUPLING, delay=np.nan), "`delay` must be"),
+        (lambda: pgnet.Process(COUPLING, delay=[1, 2, 3]), "`delay` must be"),
+        (lambda: pgnet.Process(COUPLING, delay="long"), "`delay` must be"),
         (lambda: pgnet.Process(np.eye(2)), "zero diagonal"),
         (lambda: pgnet.Process(COUPLING, noise="each"), "must be a number"),
         (lambda: pgnet.Process(COUPLING, shocks=-SHOCKS), "covariance matrix"),

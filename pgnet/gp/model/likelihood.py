@@ -1,6 +1,7 @@
 """The Kalman likelihood, bound to one table."""
 
 import copy
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,15 +10,17 @@ import numpy as np
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.gp.kalman.layout import plan
+from pgnet.gp.kalman.layout import RUN, SERIES, Drive, plan
 from pgnet.gp.kalman.likelihood import Parameters, evaluate
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
 from pgnet.gp.model.inputs import Target, drive, held_levels
 from pgnet.jit import Floats
 
+_SETTLING = 30  # steps, after which the filter's covariances usually repeat
+
 
 def check_order(order: Any) -> int:
-    """The order as an int, if it is one that the filters take."""
+    """The Matern order as an int. Anything but 1, 2, 3 or 4 is refused."""
     if isinstance(order, bool) or order not in (1, 2, 3, 4):
         raise InputError(f"The order must be 1, 2, 3 or 4, not {order!r}.")
     return int(order)
@@ -41,8 +44,22 @@ class Likelihood:
     ) -> None:
         self.data, self.order, self.directed, self.targets = data, order, directed, targets
         self.held = held_levels(data, targets) if held is None else held
-        self.drive = drive(data, targets, self.held)
-        self.layout = plan(data.times, data.series, data.seen, order, drive=self.drive)
+        driven = self.drive if data.input_names else None
+        self.layout = plan(data.times, data.series, data.seen, order, drive=driven)
+
+    @functools.cached_property
+    def drive(self) -> Drive:
+        """The inputs, inhibitors' gains and knock-outs' levels over the gap before each row."""
+        return drive(self.data, self.targets, self.held)
+
+    @property
+    def work(self) -> float:
+        """Roughly the milliseconds of one gradient without offsets, from the table's size."""
+        layout, size = self.layout, self.order * len(self.data.nodes) + 8
+        runs = layout.steps[:, RUN]
+        opens = np.append(True, runs[:-1] == 1) | (layout.steps[:, SERIES] >= 0)
+        steps = np.minimum(runs[opens], _SETTLING).sum() + len(layout.gaps)
+        return float(2e-7 * steps * size**3 + 4e-7 * len(layout.rows) * size**2)
 
     def _run(self, parameters: Parameters, *task: Any) -> tuple[float, Parameters]:
         return evaluate(self.layout, self.data.values, parameters, self.order, self.directed, *task)
@@ -60,13 +77,16 @@ class Likelihood:
         return self.value(for_all_series(values))
 
     def pull(self, parameters: Parameters, table: Floats) -> Floats:
-        """Sigma^-1 (table - mean) (N, P), 0 where missing, for readings in the data's cells."""
+        """(N, P) Sigma^-1 (table - mu), where the readings have mean mu and covariance Sigma.
+
+        `table` has readings in the same cells as the data. Missing cells give 0.
+        """
         cells = np.zeros(table.shape)
         evaluate(self.layout, table, parameters, self.order, self.directed, GRADIENT, cells)
         return -cells
 
-    def on(self, data: Data) -> "Likelihood":
-        """The same, with other readings in the same cells."""
+    def with_readings(self, data: Data) -> "Likelihood":
+        """The likelihood of a table that differs only in the values of its readings."""
         other = copy.copy(self)
         other.data = data
         return other
@@ -78,7 +98,7 @@ class Likelihood:
         return cells[:, :-1], cells[:, -1]
 
     def copies(self, values: Floats) -> "Likelihood":
-        """The same for several copies of the table, with the readings `values` (copies, N, P)."""
+        """The joint likelihood of independent replicates of the table, `values` (copies, N, P)."""
         count = len(values)
         data, rows = self.data, np.tile(np.arange(len(self.data.times)), count)
         first = len(data.series_names) * np.arange(count).repeat(len(data.times))
@@ -91,19 +111,19 @@ class Likelihood:
             inputs=data.inputs[rows],
             rows=data.rows[rows],
         )
-        return self.of(copies)
+        return self.for_table(copies)
 
-    def of(self, data: Data) -> "Likelihood":
-        """The same model for other rows or cells."""
+    def for_table(self, data: Data) -> "Likelihood":
+        """The likelihood of a table with other rows or missing cells, under the same model."""
         return Likelihood(data, self.order, self.directed, self.targets, self.held)
 
     def expected(self, parameters: Parameters) -> Floats:
         """(N, P) the readings' mean, which follows the inputs; NaN where there is no reading."""
         nothing = replace(self.data, values=np.where(self.data.seen, 0.0, np.nan))
-        return self.on(nothing).coloured(parameters).data.values
+        return self.with_readings(nothing).coloured(parameters).data.values
 
     def coloured(self, parameters: Parameters) -> "Likelihood":
-        """The same for a draw from the model, made from these standard normal readings."""
+        """The likelihood of a simulated table, with the readings as its standard normal draws."""
         drawn = self.data.values.copy()
         self._run(parameters, COLOUR, drawn)
-        return self.on(replace(self.data, values=drawn))
+        return self.with_readings(replace(self.data, values=drawn))

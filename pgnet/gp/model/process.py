@@ -14,7 +14,7 @@ from pgnet.gp.kalman.layout import plan
 from pgnet.gp.model.forms import check_form
 from pgnet.gp.model.likelihood import check_order
 from pgnet.gp.model.spectra import driving_gain, spectra
-from pgnet.gp.model.states import draw_paths, state_space
+from pgnet.gp.model.states import draw_paths, is_stable, state_space
 from pgnet.jit import Floats
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Process:
         coupling: (P, P) [target, source], zero on the diagonal. It may be asymmetric.
         decay: By default, `rate`.
         shocks: (P, P) the covariance of the driving noise. By default, the identity.
+        delay: A source acts through x(t - delay), taken to first order as x - delay dx/dt.
         nodes: Names. By default, those of a DataFrame's columns, or x1, x2, ...
     """
 
@@ -49,6 +50,7 @@ class Process:
         scale: ArrayLike = 1.0,
         noise: ArrayLike = 0.0,
         shocks: ArrayLike | None = None,
+        delay: float | Floats = 0.0,
         nodes: Sequence[str] | None = None,
     ) -> None:
         matrix, self.order = np.array(coupling, float, ndmin=2), check_order(order)
@@ -71,9 +73,13 @@ class Process:
             square = matrix.shape == (count, count) and np.allclose(matrix, matrix.T)
             if not square or np.linalg.eigvalsh(matrix)[0] < -1e-12:
                 raise InputError(f"`shocks` must be a covariance matrix of size {count}.")
-        stiffness = np.diag(self._values["decay"]) - self._values["coupling"]
-        if np.linalg.eigvals(stiffness).real.min() <= 0:
-            raise InputError("The system is unstable: weaken the coupling, or raise `decay`.")
+        lag = np.ravel(delay)
+        if lag.shape != (1,) or lag.dtype.kind not in "iuf" or not 0 <= lag[0] < np.inf:
+            raise InputError(f"`delay` must be one finite number from 0 up, not {delay!r}.")
+        self._values |= {"delay": lag.astype(float)} if delay else {}
+        if not is_stable(self._values):
+            remedy = "shorten `delay`" if delay else "raise `decay`"
+            raise InputError(f"The system is unstable: weaken the coupling, or {remedy}.")
 
     def __repr__(self) -> str:
         return f"Process({len(self.nodes)} nodes, order {self.order})"
@@ -120,7 +126,7 @@ class Process:
         return self._labelled(power * np.outer(values["scale"], values["scale"]), "omega", omega)
 
     def _covariances(self, lags: Floats) -> Floats:
-        """(lags, P, P) for lags from 0 up, from the state (x, u, u', ...)."""
+        """(lags, P, P) the paths' cross-covariances, at lags that are not negative."""
         values, count = self._values, len(self.nodes)
         drift, stationary = state_space(values, self.order)
         blocks = [linalg.expm(lag * drift)[:count] @ stationary[:, :count] for lag in lags]

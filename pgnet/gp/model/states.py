@@ -10,30 +10,46 @@ from pgnet.gp.kalman.layout import Layout
 from pgnet.gp.kalman.likelihood import evaluate
 from pgnet.gp.kalman.problem import COLOUR
 from pgnet.gp.model.likelihood import for_all_series
-from pgnet.gp.model.spectra import driving_density
+from pgnet.gp.model.spectra import driving_density, mass_matrix
 from pgnet.jit import Flags, Floats
 
 # The filter draws each row given those before, which needs some error where times are very close.
 _JITTER = 1e-6
 
 
+def is_stable(values: Mapping[str, Floats], gain: Floats | None = None) -> bool:
+    """Whether M is invertible, and every eigenvalue of M^-1 K has a positive real part.
+
+    `gain` (P,) is the share of each node's effects that inhibitors leave.
+    """
+    coupling = values["coupling"] * (1.0 if gain is None else gain)
+    mass = mass_matrix({**values, "coupling": coupling})
+    if np.linalg.matrix_rank(mass) < len(mass):
+        return False
+    rates = np.linalg.eigvals(np.linalg.solve(mass, np.diag(values["decay"]) - coupling))
+    return bool(rates.real.min() > 0)
+
+
 def state_space(values: Mapping[str, Floats], order: int) -> tuple[Floats, Floats]:
-    """The drift (size, size), and the stationary covariance."""
+    """The full state's drift matrix and stationary covariance, each (order P, order P)."""
     count = len(values["decay"])
     rate, size = values["rate"] * np.ones(count), order * count
     drift, driving = np.eye(size, k=count) - np.diag(np.tile(rate, order)), np.zeros((size, size))
     drift[:count, :count] = values["coupling"] - np.diag(values["decay"])
     root = np.sqrt(driving_density(rate, order))
     driving[-count:, -count:] = np.outer(root, root) * values.get("shocks", np.eye(count))
+    solved = linalg.block_diag(np.linalg.inv(mass_matrix(values)), np.eye(size - count))
+    drift, driving = solved @ drift, solved @ driving @ solved.T
     return drift, linalg.solve_continuous_lyapunov(drift, -driving)
 
 
 def steps(
     values: Mapping[str, Floats], order: int, gaps: Floats, gain: Floats, out: Flags
 ) -> Floats:
-    """(gaps, 2, size, size) the transition and the added covariance, in one regime.
+    """(gaps, 2, size, size) the full state's transition matrix and process noise over each gap.
 
-    An infinite gap stands for the start of a series.
+    Inhibitors leave the share `gain` (P,) of each node's effects, and the nodes `out` (P,) are
+    knocked out. An infinite gap stands for the start of a series.
     """
     count, free = len(gain), ~out
     cut = values["coupling"] * gain * np.outer(free, free)

@@ -17,53 +17,70 @@ from pgnet.gp.model.likelihood import Likelihood, for_all_series
 from pgnet.gp.model.states import draw_paths, steps
 from pgnet.jit import Floats, Ints
 
+_START = ("start_mean", "start_cov")
+
 
 def smooth(
     fitted: Fitted, series: Ints, times: Floats, draws: int, noise: bool, seed: int | None
 ) -> tuple[Floats, Floats]:
     """The mean and the standard deviation (rows, P) of the paths, or with `noise` of readings.
 
-    Both are over about `draws` draws of the parameters and the paths.
+    Both are over about `draws` draws of the parameters and the paths. A learned start says
+    nothing of the time before a series' first row, so the process is taken as stationary there.
     """
-    settings, rng = fitted.settings, np.random.default_rng(seed)
-    data, baseline = fitted.likelihood.data, settings.baseline
-    firsts = data.times[np.diff(data.series, prepend=-1) != 0]
-    if "start" in fitted.fixed and (times < firsts[series]).any():
-        raise InputError("With begin='anywhere' there is no path before a series' first row.")
-    table, read, wanted = _grid(data, series, times)
-    grid = fitted.likelihood.of(table)
-
+    data, baseline = fitted.likelihood.data, fitted.settings.baseline
     sets = list(fitted.each(-(-draws // fitted.shape[0])))
+    firsts = data.times[np.diff(data.series, prepend=-1) != 0]
+    early = (times < firsts[series]) & any(name in sets[0] for name in _START)
+    if early.any() and data.input_names:
+        raise InputError("With begin='anywhere' there is no path before a series' first row.")
+    stationary = [{name: v for name, v in own.items() if name not in _START} for own in sets]
+    mean, spread = found = np.empty((2, len(times), len(data.nodes)))
+    for rows, own in ((~early, sets), (early, stationary)):
+        if rows.any():
+            grid = _grid(data, series[rows], times[rows])
+            found[:, rows] = _moments(fitted.likelihood, own, *grid, draws, noise, seed)
+    return baseline.at(series, times) + mean / baseline.stretch, spread
+
+
+def _moments(
+    likelihood: Likelihood,
+    sets: list[Values],
+    table: Data,
+    read: Ints,
+    wanted: Ints,
+    draws: int,
+    noise: bool,
+    seed: int | None,
+) -> tuple[Floats, Floats]:
+    """The posterior mean and standard deviation at the `wanted` rows of a table from `_grid`."""
+    data, grid, rng = likelihood.data, likelihood.for_table(table), np.random.default_rng(seed)
     repeats, means = -(-draws // len(sets)), []
     variance = np.zeros((len(wanted), len(data.nodes)))
     for values in sets:
         white = [table.values, *rng.standard_normal((repeats, *table.values.shape))]
-        drawn = np.array([draw_paths(values, settings.order, grid.layout, one) for one in white])
+        drawn = np.array([draw_paths(values, grid.order, grid.layout, one) for one in white])
         expected, paths = drawn[0], drawn[1:]
         errors = values["noise"] * rng.standard_normal((repeats, *data.values.shape))
         errors += values.get("row_noise", 0.0) * rng.standard_normal((repeats, len(read), 1))
         tables = [data.values, *np.where(data.seen, paths[:, read] + errors, np.nan)]
         pulls = np.zeros((*table.values.shape, len(tables)))
         given = for_all_series(values)
-        np.add.at(pulls, read, np.stack([fitted.likelihood.pull(given, t) for t in tables], -1))
+        np.add.at(pulls, read, np.stack([likelihood.pull(given, t) for t in tables], -1))
         found = (expected + _spread(values, grid, pulls))[:, wanted]
         means.append(found[0])
         variance += ((paths[:, wanted] - found[1:]) ** 2).mean(axis=0)
         variance += noise * values["noise"] ** 2
-    spread = np.sqrt(variance / len(sets) + np.var(means, axis=0))
-    mean = baseline.at(series, times) + np.mean(means, axis=0) / baseline.stretch
-    return mean, spread
+    return np.mean(means, axis=0), np.sqrt(variance / len(sets) + np.var(means, axis=0))
 
 
 def _grid(data: Data, series: Ints, times: Floats) -> tuple[Data, Ints, Ints]:
-    """A table of zeros at each time that is read or wanted, and where those two stand in it."""
+    """A table of zeros at the data's times and `times`, and the rows of each of the two in it."""
     every = np.column_stack([np.append(data.series, series), np.append(data.times, times)])
     grid, place = np.unique(every, axis=0, return_inverse=True)
     read, wanted = np.split(place, [len(data.times)])
-    members, inputs = (
-        grid[:, 0].astype(np.int64),
-        np.full((len(grid), len(data.input_names)), np.nan),
-    )
+    members = grid[:, 0].astype(np.int64)
+    inputs = np.full((len(grid), len(data.input_names)), np.nan)
     inputs[read] = data.inputs
     table = replace(
         data,
@@ -77,13 +94,10 @@ def _grid(data: Data, series: Ints, times: Floats) -> tuple[Data, Ints, Ints]:
 
 
 def _spread(values: Values, grid: Likelihood, pulls: Floats) -> Floats:
-    """(tables, rows, P): the paths' covariance times `pulls` (rows, P, tables)."""
+    """(tables, rows, P) the paths' prior covariance matrix times `pulls` (rows, P, tables)."""
     (rows, nodes, count), scale, members = pulls.shape, values["scale"][:, None], grid.data.series
-    opens, gain, out = (
-        np.diff(members, prepend=-1) != 0,
-        grid.drive.gain,
-        ~np.isnan(grid.drive.held),
-    )
+    opens = np.diff(members, prepend=-1) != 0
+    gain, out = grid.drive.gain, ~np.isnan(grid.drive.held)
     gaps, step = np.where(opens, np.inf, np.diff(grid.data.times, prepend=0.0)), dict[int, Floats]()
     for regime in np.unique(np.hstack([gain, out]), axis=0):
         own = np.flatnonzero((np.hstack([gain, out]) == regime).all(axis=1))

@@ -130,7 +130,7 @@ def _logp(op: Any, values: Any, _rng: Any, trend: Any, *arguments: Any, **option
 
 
 def _shaped(name: str, value: Any, rank: int, data: Data) -> Any:
-    """A parameter with the shape that `Parameters` states. The kernels check no shapes."""
+    """An argument, checked and broadcast to its shape in `Parameters`: kernels check no shapes."""
     if value is None:
         return pt.as_tensor(np.zeros((0,) * rank))
     tensor = pt.as_tensor(np.asarray(value, float) if not hasattr(value, "owner") else value)
