@@ -6,37 +6,24 @@ from typing import Any
 
 import networkx as nx
 import pandas as pd
-from matplotlib.figure import Figure
 
-from pgnet.gp.results.estimate import Estimate
-from pgnet.htergm.results.rewiring import MOST_LIFETIMES, Rewiring
-from pgnet.output.epoch_plots import draw_epochs, draw_lifetimes
 from pgnet.output.folder import replacing
 from pgnet.output.graph import as_graph
-from pgnet.output.plot import draw_network, figure_size
 from pgnet.output.report import render
+from pgnet.output.result import Result
 
 
 def write(
-    result: Estimate | Rewiring, folder: Path, fdr: float, seed: int, settings: Mapping[str, Any]
+    result: Result, folder: Path, fdr: float, seed: int, settings: Mapping[str, Any]
 ) -> list[Path]:
     """Write the result's files into `folder`, and return their paths."""
-    tables, nodes = result.tables(fdr), result.nodes
-    edges, network = tables["edges.csv"], Figure(figure_size(len(nodes)), 130, layout="constrained")
-    figures = {"network.png": network}
-    if isinstance(result, Rewiring):
-        figures["lifetimes.png"] = Figure((8, 9), 130, layout="constrained")
-        draw_epochs(nodes, edges, result.epochs, None, network, seed)
-        draw_lifetimes(
-            edges, len(result.epochs), MOST_LIFETIMES, figures["lifetimes.png"].subplots()
-        )
-    else:
-        draw_network(nodes, edges, result.directed, fdr, network.subplots(), seed)
+    tables = result.tables(fdr)
+    edges = tables["edges.csv"]
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder) as drafts:
         for file, table in tables.items():
             _write_table(table, drafts / file)
-        for file, figure in figures.items():
+        for file, figure in result._figures(edges, fdr, seed).items():
             figure.savefig(drafts / file)
         graph = as_graph(result, edges, None)
         nx.write_graphml(graph, drafts / "network.graphml", named_key_ids=True)

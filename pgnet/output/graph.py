@@ -17,7 +17,7 @@ def as_graph(result: Result, edges: pd.DataFrame, epoch: int | None) -> nx.Graph
     elif "epoch" in table:
         table = table[table["epoch"] == epoch]
     table = table.assign(sign=np.where(table["weight"] > 0, "+", "-"))  # to map to colours
-    graph = nx.DiGraph() if getattr(result, "directed", False) else nx.Graph()
+    graph = nx.DiGraph() if result.directed else nx.Graph()
     graph.add_nodes_from((name, {"label": name}) for name in result.nodes)
     rows = table.dropna(axis="columns").to_dict("records")
     graph.add_edges_from((row.pop("source"), row.pop("target"), row) for row in rows)

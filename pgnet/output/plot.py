@@ -21,6 +21,11 @@ def figure_size(nodes: int) -> tuple[float, float]:
     return side, side + 0.4
 
 
+def blank(size: tuple[float, float] | None) -> Figure:
+    """An empty figure of `size` inches, to be written to a file. pyplot does not keep it."""
+    return Figure(size, 130, layout="constrained")
+
+
 def draw_network(
     nodes: Sequence[str],
     edges: pd.DataFrame,

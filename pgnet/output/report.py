@@ -4,28 +4,37 @@ import json
 import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 import pandas as pd
 
-from pgnet.gp.results.estimate import Estimate
-from pgnet.htergm.results.relaxation import Relaxation
-from pgnet.htergm.results.rewiring import Rewiring
+from pgnet.data.container import Data
+from pgnet.jit import Floats
 from pgnet.output.plot import busiest, positions, when
+from pgnet.output.result import Result
 
 _MOST_NODES, _MOST_EDGES, _MOST_ROWS = 1000, 30_000, 30  # the last, of each further table
 _CHARTS, _SERIES, _POINTS = 12, 12, 500
 _NINETY = 1.645  # standard deviations to either side
 _MEASURES = ("weight", "strength", "gain", "probability", "either")
 _COLUMNS = ("source", "target", "epoch", *_MEASURES, "selected")
-_FURTHER = {"inputs.csv": "Inputs", "shocks.csv": "Shocks that hit nodes at once"}
 _PACKAGES = ("pgnet", "numpy", "scipy", "pandas", "numba", "pymc")
 
 
+class Details(NamedTuple):
+    """The parts of the report that depend on the model."""
+
+    about_charts: str  # a caption
+    charts: list[dict[str, Any]]  # from `path_charts` or `epoch_charts`
+    tables: Mapping[str, pd.DataFrame]  # by heading; empty ones are left out
+    notes: Sequence[str] = ()  # beyond those of `Result.notes`
+    epoch_starts: Sequence[Any] = ()  # for a network that rewires
+
+
 def render(
-    result: Estimate | Rewiring,
+    result: Result,
     tables: Mapping[str, pd.DataFrame],
     fdr: float,
     seed: int,
@@ -33,34 +42,25 @@ def render(
 ) -> str:
     """The page, from `result.tables(fdr)`. `settings` are listed before the versions."""
     edges = tables["edges.csv"].query("selected or not probability < 0.01").head(_MOST_EDGES)
-    weighed = not isinstance(result, Relaxation)
+    weighed = result._has_probabilities
     edges = edges.filter(_COLUMNS).drop(columns=[] if weighed else "probability")
     nodes, drawn, caption = busiest(result.nodes, edges[edges["selected"]], _MOST_NODES)
     if len(edges) == _MOST_EDGES:
         caption += f" The page holds the first {_MOST_EDGES:,} rows of the edge table."
-    page: dict[str, Any] = {
+    details = result._details(tables, nodes, drawn)
+    page = {
         "measure": "probability" if weighed else "size of weight",
         "columns": list(edges),
         "edges": _plain(edges),
         "nodes": _plain(_layout(nodes, drawn, seed)),
-        "directed": isinstance(result, Estimate) and result.directed,
+        "directed": result.directed,
+        "charts": details.charts,
+        "epochs": [f"{at}, from {when(t)}" for at, t in enumerate(details.epoch_starts)] or None,
     }
 
     notes = [f"{'Every' if result.converged else 'Not every'} check of convergence passed."]
     notes += result.notes()
     notes += weighed * [f"If the model holds, up to {100 * fdr:g}% of selected edges are false."]
-    further = {
-        title: tables[name].query("probability >= 0.5")
-        for name, title in _FURTHER.items()
-        if name in tables
-    }
-    if isinstance(result, Rewiring):
-        about, page["charts"] = _epoch_charts(result, nodes)
-        page["epochs"] = [f"{k}, from {when(t)}" for k, t in result.epochs["start"].items()]
-        further["Epochs in which most changes"] = result.changes().reset_index()
-    else:
-        about, page["charts"] = _path_charts(result, drawn)
-        notes.append(f"Weights are per {result.time_unit}. Strengths have no unit.")
 
     loader = jinja2.PackageLoader("pgnet.output", "page")
     versions = [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _PACKAGES)]
@@ -71,9 +71,9 @@ def render(
         problem=result.problem,
         caption=caption,
         page=page,
-        tables={title: _brief(table) for title, table in further.items() if len(table)},
-        about_charts=about,
-        notes=notes,
+        tables={title: _brief(table) for title, table in details.tables.items() if len(table)},
+        about_charts=details.about_charts,
+        notes=[*notes, *details.notes],
         settings={**settings, "fdr": fdr, "versions": ", ".join(versions)},
     )
 
@@ -110,8 +110,13 @@ def _chart(name: str, times: Any, labels: Any, lines: Mapping[str, pd.DataFrame]
     }
 
 
-def _path_charts(result: Estimate, edges: pd.DataFrame) -> tuple[str, list[dict[str, Any]]]:
-    data, paths = result.data, result._rough_paths()
+def path_charts(
+    data: Data, paths: Floats | None, edges: pd.DataFrame
+) -> tuple[str, list[dict[str, Any]]]:
+    """A caption, and for each series a chart of the readings, with the nodes of `edges` first.
+
+    `paths` (2, N, P) holds the means and standard deviations of the hidden paths at the rows.
+    """
     ends = edges[["source", "target"]].to_numpy().ravel()
     nodes = list(dict.fromkeys([*ends, *data.nodes]))[:_CHARTS]
     lines, columns = {"readings": data.values}, pd.Index(data.nodes).get_indexer(nodes)
@@ -131,9 +136,8 @@ def _path_charts(result: Estimate, edges: pd.DataFrame) -> tuple[str, list[dict[
     return about, charts
 
 
-def _epoch_charts(result: Rewiring, nodes: Any) -> tuple[str, list[dict[str, Any]]]:
-    panel = result._panel
-    spins = pd.DataFrame(panel.readings, columns=panel.nodes)[list(nodes[:_CHARTS])]
-    shares = ((spins.where(spins != 0) + 1) / 2).groupby(panel.member).mean().head(_POINTS)
+def epoch_charts(shares: pd.DataFrame) -> tuple[str, list[dict[str, Any]]]:
+    """A caption, and one chart of the share of high readings (epoch, node)."""
+    shares = shares.iloc[:_POINTS, :_CHARTS]
     about = f"The share of high readings in each epoch, for up to {_CHARTS} nodes."
     return about, [_chart("", shares.index, shares.index, {"readings": shares})]

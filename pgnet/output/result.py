@@ -3,9 +3,9 @@
 import abc
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
@@ -14,6 +14,9 @@ from pgnet.output.folder import replacing
 
 if TYPE_CHECKING:
     import networkx as nx
+    from matplotlib.figure import Figure
+
+    from pgnet.output.report import Details
 
 
 def left_out(set_aside: Mapping[str, str]) -> list[str]:
@@ -25,6 +28,8 @@ class Result(abc.ABC):
     """A network, as a table, a graph, a page or a file."""
 
     problem: str | None
+    directed: bool
+    _has_probabilities = True
 
     @property
     def converged(self) -> bool:
@@ -39,6 +44,32 @@ class Result(abc.ABC):
     @abc.abstractmethod
     def edges(self, fdr: float = 0.1) -> pd.DataFrame:
         """The table of `edges.csv`, strongest evidence first."""
+
+    @abc.abstractmethod
+    def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
+        """The tables that the command line writes, by the name of each file."""
+
+    @abc.abstractmethod
+    def summary(self) -> str:
+        """How the result was computed, in one sentence."""
+
+    @abc.abstractmethod
+    def notes(self) -> list[str]:
+        """What a reader of the edges should know, one sentence each."""
+
+    @abc.abstractmethod
+    def _details(
+        self, tables: Mapping[str, pd.DataFrame], nodes: Sequence[str], edges: pd.DataFrame
+    ) -> "Details":
+        """The model's own parts of the report, whose network shows `nodes` and `edges`."""
+
+    def _figures(self, edges: pd.DataFrame, fdr: float, seed: int) -> "dict[str, Figure]":
+        """The pictures that the command line writes, by the name of each file."""
+        from pgnet.output import plot  # it loads matplotlib
+
+        figure = plot.blank(plot.figure_size(len(self.nodes)))
+        plot.draw_network(self.nodes, edges, self.directed, fdr, figure.subplots(), seed)
+        return {"network.png": figure}
 
     def _cautions(self) -> list[str]:
         """The notes that are also warnings."""
@@ -65,10 +96,9 @@ class Result(abc.ABC):
         """Write the result as one HTML page. `seed` sets the layout."""
         from pgnet.output.report import render  # it loads matplotlib
 
-        result: Any = self
         with replacing(Path(path).expanduser().parent) as drafts:
             (drafts / Path(path).name).write_text(
-                render(result, result.tables(fdr), fdr, seed, {}), "utf-8"
+                render(self, self.tables(fdr), fdr, seed, {}), "utf-8"
             )
 
     def save(self, path: str | os.PathLike[str]) -> None:

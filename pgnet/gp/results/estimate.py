@@ -1,7 +1,7 @@
 """The result of a point estimate."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pgnet.gp.model.fitted import Fitted
     from pgnet.gp.model.process import Process
     from pgnet.jit import Floats
+    from pgnet.output.report import Details
 
 _NAMES_SHOWN = 10
 
@@ -91,6 +92,16 @@ class Estimate(Result):
     def _rough_paths(self) -> "Floats | None":
         """(2, N, P) the paths' means and deviations at the table's rows, if they are cheap."""
         return _trajectories().rough(self._fitted)
+
+    def _details(
+        self, tables: Mapping[str, pd.DataFrame], nodes: Sequence[str], edges: pd.DataFrame
+    ) -> "Details":
+        from pgnet.output.report import Details, path_charts  # it loads matplotlib
+
+        titles = {"inputs.csv": "Inputs", "shocks.csv": "Shocks that hit nodes at once"}
+        likely = {titles[n]: tables[n].query("probability >= 0.5") for n in titles if n in tables}
+        units = f"Weights are per {self.time_unit}. Strengths have no unit."
+        return Details(*path_charts(self.data, self._rough_paths(), edges), likely, [units])
 
     def _every_pair(self) -> pd.DataFrame:
         names, count = np.array(self.nodes, dtype=object), len(self.nodes)

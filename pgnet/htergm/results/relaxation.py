@@ -42,6 +42,7 @@ class Relaxation(Rewiring):
     _objectives: Floats
     _solution: Entries  # beta, or A beside the biases
     _strength: Entries | None
+    _has_probabilities = False
 
     @property
     def objective(self) -> pd.Series:

@@ -1,7 +1,7 @@
 """What both methods of the htERGM return: a network for each epoch."""
 
 import abc
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_LIFETIMES = 50
+    from pgnet.output.report import Details
+
+_MOST_LIFETIMES = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +32,7 @@ class Rewiring(Result):
 
     _panel: Panel
     problem: str | None
+    directed = False
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -45,10 +48,6 @@ class Rewiring(Result):
     def set_aside(self) -> dict[str, str]:
         """The nodes that could not be fitted, each with the reason."""
         return self._panel.set_aside
-
-    @abc.abstractmethod
-    def summary(self) -> str:
-        """How the result came about, in one sentence."""
 
     @abc.abstractmethod
     def _turnover(self) -> dict[str, np.ndarray]:
@@ -93,7 +92,7 @@ class Rewiring(Result):
         return draw_epochs(self.nodes, self.edges(fdr), self.epochs, epochs, figure, seed)
 
     def plot_lifetimes(
-        self, fdr: float = 0.1, most: int = MOST_LIFETIMES, ax: "Axes | None" = None
+        self, fdr: float = 0.1, most: int = _MOST_LIFETIMES, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw a row over the epochs for each of the `most` edges with most weight in all."""
         from pgnet.output.epoch_plots import draw_lifetimes
@@ -113,6 +112,24 @@ class Rewiring(Result):
                 f"Successive rows are alike: {factor:.1f} tell as much as one that is not."
             )
         return notes + self._cautions()
+
+    def _figures(self, edges: pd.DataFrame, fdr: float, seed: int) -> "dict[str, Figure]":
+        from pgnet.output import epoch_plots, plot  # they load matplotlib
+
+        network, lifetimes = plot.blank(None), plot.blank((8, 9))
+        epoch_plots.draw_epochs(self.nodes, edges, self.epochs, None, network, seed)
+        epoch_plots.draw_lifetimes(edges, len(self.epochs), _MOST_LIFETIMES, lifetimes.subplots())
+        return {"network.png": network, "lifetimes.png": lifetimes}
+
+    def _details(
+        self, tables: Mapping[str, pd.DataFrame], nodes: Sequence[str], edges: pd.DataFrame
+    ) -> "Details":
+        from pgnet.output.report import Details, epoch_charts  # it loads matplotlib
+
+        spins = pd.DataFrame(self._panel.readings, columns=self.nodes)[list(nodes)]
+        shares = ((spins.where(spins != 0) + 1) / 2).groupby(self._panel.member).mean()
+        changes = {"Epochs in which most changes": self.changes().reset_index()}
+        return Details(*epoch_charts(shares), changes, epoch_starts=self.epochs["start"])
 
     def _named(self, source: Ints, target: Ints) -> pd.DataFrame:
         names = pd.array(self._panel.names, dtype="str")
