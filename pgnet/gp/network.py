@@ -15,23 +15,26 @@ from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError
 from pgnet.gp.choose import screen
 from pgnet.gp.choose.decide import decide
-from pgnet.gp.engines import choice as plan
-from pgnet.gp.engines.mode import CHOOSING, fit, working
+from pgnet.gp.engines import choice, mode
+from pgnet.gp.engines.draws import Request
 from pgnet.gp.engines.search.request import Options, prepare
-from pgnet.gp.kalman.likelihood import Parameters
+from pgnet.gp.kalman.likelihood import Parameters, compiled
 from pgnet.gp.model.candidates import Edges, candidates
 from pgnet.gp.model.forms import check_form, fixed_value
-from pgnet.gp.model.inputs import check_effects, check_inputs, pushed
+from pgnet.gp.model.inputs import check_effects, check_inputs, needs_effects
 from pgnet.gp.model.knowledge import Knowledge
-from pgnet.gp.model.likelihood import Likelihood, check_order, for_all_series
+from pgnet.gp.model.likelihood import check_order, for_all_series
+from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.process import Process
-from pgnet.gp.model.statement import Settings
+from pgnet.gp.model.statement import Model
 from pgnet.gp.results.estimate import Estimate
 from pgnet.gp.results.posterior import Posterior
 from pgnet.gp.results.search import Search
+from pgnet.gp.results.tables import describe
 from pgnet.jit import Floats
 from pgnet.output.result import left_out
 from pgnet.parallel import open_workers
+from pgnet.progress import Progress
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -52,7 +55,7 @@ class GPNetwork:
     Args:
         data: From `pgnet.read`.
         order: 1 to 4. Higher orders give smoother paths. None lets the data choose from 1 to 3,
-            or means 2 if `rate`, `decay` or `scale` has a value or a prior.
+            or means 2 if directed, or if `rate`, `decay` or `scale` has a value or a prior.
         directed: Whether an edge acts in one direction only.
         edges: The (source, target) pairs that may be coupled. By default, all.
         offsets: Whether each series has its own random level.
@@ -65,11 +68,12 @@ class GPNetwork:
             The kinds are "stimulus", "knockout" and "inhibitor". Other inputs' are learned.
         effects: For `loglik`, the inputs' effects B (P, inputs) on dx/dt.
         begin: "rest" if each series starts as the system is without inputs, or "anywhere". None
-            is "anywhere" if there are inputs whose effects show without that knowledge.
-        delay: Whether the sampler "paths" may find that arrows act with a short delay.
+            is "anywhere" if directed or with inputs, unless an effect shows only from rest.
+        delay: Whether the arrows of a directed network may act with a short delay.
 
     The five from `offsets` on keep other causes from being taken for edges. None turns `shocks` on
-    when directed and leaves the others to the data, unless all five parameters are fixed.
+    when directed and leaves the others to the data. With all five parameters fixed, nothing is
+    added unasked. Print a network to read its model in words.
     """
 
     def __init__(
@@ -110,26 +114,40 @@ class GPNetwork:
             forms["decay"] = forms["rate"]
         pairs = candidates(edges, regulators, data.nodes, self.directed)
         stated = {name for name, form in forms.items() if is_fixed(form) or is_prior(form)}
-        self._settings = Settings(
+        free, several = not all(map(is_fixed, forms.values())), len(data.series_names) > 1
+        undecided = {
+            "order": order is None and stated <= {"noise", "mean"} and not self.directed,
+            "offsets": offsets is None and several,
+            "shared_response": shared_response is None and several,
+            "drift": drift is None and stated <= {"noise"},
+            "normalised": normalised is None,
+            "begin": begin is None and bool(data.input_names),
+            "long": bool(offsets),
+        }
+        self._model = Model(
             data,
             self.order,
             self.directed,
             pairs,
+            np.full(len(pairs), np.nan),
             forms,
-            offsets,
-            shared_response,
-            shocks,
-            normalised,
-            drift=None if drift is None and stated <= {"noise"} else int(drift or 0),
-            open_order=order is None and stated <= {"noise", "mean"},
-            targets=check_inputs(data, targets),
-            begin=begin,
-            delay=bool(delay),
+            check_inputs(data, targets),
+            offsets=bool(offsets),
+            shared_response=bool(shared_response),
+            drift=int(drift or 0),
+            shocks=self.directed and free if shocks is None else bool(shocks),
+            normalised=bool(normalised),
+            delay=bool(delay) and self.directed and free,
+            begin=begin or ("anywhere" if self.directed and free else "rest"),
+            undecided=frozenset(name for name, is_open in undecided.items() if is_open and free),
         )
         self._unusable = screen.unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])
         if self._usable.sum() > 1:
             screen.refuse_copies(data.keep_nodes(self._usable))
+
+    def __repr__(self) -> str:
+        return repr(self._model)
 
     @classmethod
     def paper(
@@ -156,14 +174,14 @@ class GPNetwork:
 
         Every other parameter must be fixed.
         """
-        return self._likelihood.value(self._parameters(coupling))
+        return self._model.likelihood.value(self._parameters(coupling))
 
     def loglik_and_grad(self, coupling: ArrayLike) -> tuple[float, Floats]:
         """`loglik` and G (P, P), where d loglik = (G * d coupling).sum().
 
         G is zero on the diagonal, and symmetric unless the model is directed.
         """
-        value, gradient = self._likelihood.value_and_gradient(self._parameters(coupling))
+        value, gradient = self._model.likelihood.value_and_gradient(self._parameters(coupling))
         return value, gradient.coupling[0]
 
     def fit(
@@ -181,7 +199,13 @@ class GPNetwork:
         """
         if method not in ("map", "ml"):
             raise InputError(f"The method must be 'map' or 'ml', not {method!r}.")
-        result = fit(self._screened(), method, max_iterations, progress)
+        model = self._screened()
+        if refusal := choice.too_many_links(model):
+            raise InputError(refusal)
+        with open_workers(1, None, None, progress, True) as pool:
+            model = _decided(model, pool.progress)
+            found = mode.estimate(model, method == "map", max_iterations, pool.progress)
+            result = Estimate(method, **describe(found))
         return self._finished(result)
 
     def search(
@@ -222,12 +246,15 @@ class GPNetwork:
         """
         known = Knowledge(self.data.nodes, self.directed, prior, required, forbidden)
         options = Options(strategy, score, seed, restarts, workers, definite)
-        request = prepare(self._screened(), options, known, starts)
-        with working(progress) as bar:
+        model, graphs = prepare(self._screened(), options, known, starts)
+        with open_workers(1, None, None, progress, True) as pool:
+            model = _decided(model, pool.progress)
             from pgnet.gp.engines.search.run import search  # importing it compiles the filters
 
-            result = replace(search(request, bar), unmatched=tuple(known.unmatched))
-        return self._finished(result)
+            found, ranking = search(model, options, graphs, pool.progress)
+            fields = describe(found, with_errors=False)
+        result = Search("ml", **fields, ranking=ranking, strategy=strategy, score=score)
+        return self._finished(replace(result, unmatched=tuple(known.unmatched)))
 
     def sample(
         self,
@@ -248,10 +275,10 @@ class GPNetwork:
         Chains that have not mixed are run on, and thinned to `draws` each.
 
         Args:
-            method: For graphs, "exact", "laplace" for a Gaussian in place of the likelihood,
-                "paths" for hidden paths on a grid, or "auto": the last if directed or with inputs,
-                where it can, and otherwise by the size of the table.
-            cluster: For "paths", the address of a Dask scheduler to run the chains on.
+            method: "paths" for hidden paths on a grid of times, if directed; "exact"; "laplace"
+                for a Gaussian in place of the likelihood; or "auto" for the first of these that
+                can compute the model at a fair cost.
+            cluster: The address of a Dask scheduler, to run chains over graphs on.
 
         The other arguments are those of `search`.
 
@@ -262,25 +289,20 @@ class GPNetwork:
         known = Knowledge(self.data.nodes, self.directed, prior, required, forbidden)
         if self._has_edges and any(pairs is not None for pairs in (prior, required, forbidden)):
             raise InputError("`edges` fixes the graph, so prior knowledge of it has no use.")
-        settings, belief = known.apply(self._screened())
-        belief = settings.with_pushes(np.ones(len(belief)) if self._has_edges else belief)
-        given = self._has_edges and (belief == 1).all()
-        wish = plan.Plan(method, draws, chains, seed, workers, None if given else belief)
-        if plan.takes_paths(wish, settings):
-            from pgnet.gp.engines.paths.run import sample as sample_paths
-
-            with open_workers(workers, cluster, None, progress, True) as pool:
-                result: Posterior = sample_paths(settings, wish, belief, pool)
-        elif cluster is not None:
-            raise InputError("Only the method 'paths' runs on a `cluster`.")
-        else:
-            plan.check(wish, settings)
-            with working(progress) as bar:
-                from pgnet.gp.engines.sampling import sample  # importing it compiles the filters
-
-                bar.stage(CHOOSING, None)
-                result = sample(decide(settings), wish, bar)
-        return self._finished(replace(result, unmatched=tuple(known.unmatched)))
+        model = known.apply(self._screened())
+        if self._has_edges:
+            model = replace(model, belief=np.ones(len(model.pairs)))
+        if method == "exact" and model.graph_is_given:
+            method = "nuts"
+        if choice.able(model, method)[0].name == "nuts" and cluster is not None:
+            raise InputError("Only chains over graphs run on a `cluster`.")
+        with open_workers(workers, cluster, None, progress, True) as pool:
+            model, remarks = choice.left_to_compute(_decided(model, pool.progress), method)
+            engine, request = choice.pick(model, method), Request(draws, chains, seed)
+            found = engine.sample(model, request, pool)
+            result = Posterior._from_draws(engine.name, request, found)
+        told = {"remarks": (*remarks, *result.remarks), "unmatched": tuple(known.unmatched)}
+        return self._finished(replace(result, **told))
 
     def process(self, coupling: ArrayLike) -> Process:
         """The system with this coupling, to simulate from. Every other parameter must be fixed.
@@ -288,8 +310,8 @@ class GPNetwork:
         A fit or a search has its own as `result.process`.
         """
         given = self._parameters(coupling)
-        self._likelihood.value(given)  # it refuses a coupling that is not of the model's form
-        parts = {name: getattr(given, name)[0] for name in ("coupling", *self._settings.forms)}
+        self._model.likelihood.value(given)  # it refuses a coupling that is not of the model's form
+        parts = {name: getattr(given, name)[0] for name in ("coupling", *self._model.forms)}
         return Process(order=self.order, nodes=self.data.nodes, **parts)
 
     def to_pymc(self) -> "pm.Model":
@@ -298,32 +320,28 @@ class GPNetwork:
 
         for caution in left_out(self._unusable):
             warnings.warn(caution, FitWarning, stacklevel=2)
-        return build(decide(self._screened()).objective(prior=True))
+        return build(ParameterSpace(decide(self._screened())))
 
     def _finished[R: Estimate](self, result: R) -> R:
         return result.among(self.data.nodes, self._unusable)._warned(1)
 
-    def _screened(self) -> Settings:
+    def _screened(self) -> Model:
         if self._effects is not None:
             raise InputError("`effects` is for `loglik`. A fit learns them: leave it unset.")
         screen.refuse_too_few(self.data, self._unusable)
-        return self._settings.keep_nodes(self._usable)
-
-    @functools.cached_property
-    def _likelihood(self) -> Likelihood:
-        return Likelihood(self.data, self.order, self.directed, self._settings.targets)
+        return self._model.keep_nodes(self._usable)
 
     @functools.cached_property
     def _fixed(self) -> tuple[Floats, ...]:
         """All fields of `Parameters` after the coupling."""
-        settings = self._settings
-        free = [f"`{name}`" for name, form in settings.forms.items() if not is_fixed(form)]
-        free += [f"`{name}`" for name in settings.adjustments]
-        free += ["`effects`"] * (self._effects is None and pushed(self.data, settings.targets))
-        free += ["`begin`"] * (settings.begin == "anywhere")
+        model = self._model
+        free = [f"`{name}`" for name, form in model.forms.items() if not is_fixed(form)]
+        free = free or [f"`{name}`" for name in model.adjustments]
+        free += ["`effects`"] * (self._effects is None and needs_effects(self.data, model.targets))
+        free += ["`begin`"] * (model.begin == "anywhere" and not free)
         if free:
             raise InputError(f"This needs fixed parameters, but these are free: {', '.join(free)}.")
-        values = {name: fixed_value(name, form) for name, form in settings.forms.items()}
+        values = {name: fixed_value(name, form) for name, form in model.forms.items()}
         values |= {} if self._effects is None else {"effects": self._effects}
         return for_all_series({"coupling": np.zeros((0, 0)), **values})[1:]
 
@@ -332,3 +350,11 @@ class GPNetwork:
         if matrix.shape != shape:
             raise InputError(f"The coupling must have shape {shape}, not {matrix.shape}.")
         return Parameters(matrix[None], *self._fixed)
+
+
+def _decided(model: Model, progress: Progress) -> Model:
+    """The model with every choice made, while the bar says what takes the time."""
+    progress.stage("Compiling (once, a minute or two)", None)
+    compiled()
+    progress.stage("Choosing the order, and what to take out", None)
+    return decide(model)

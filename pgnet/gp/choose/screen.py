@@ -4,6 +4,7 @@ import numpy as np
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.gp.choose.thresholds import NORMALISED_SHARE
 
 MIN_ROWS = 5
 MIN_READINGS = 3
@@ -48,7 +49,7 @@ def is_normalised(data: Data) -> bool:
     complete = data.values[data.seen.all(axis=1)]
     if len(complete) < MIN_ROWS or len(data.nodes) < 4:
         return False
-    return bool(complete.sum(axis=1).var() < 0.05 * complete.var(axis=0).sum())
+    return bool(complete.sum(axis=1).var() < NORMALISED_SHARE * complete.var(axis=0).sum())
 
 
 def refuse_copies(data: Data) -> None:

@@ -1,101 +1,159 @@
-"""Which sampler runs, and for how long. It depends on the table's size, never on the clock."""
+"""The samplers, what each can compute, and which one runs. The clock plays no part in it."""
 
+import importlib
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from pgnet.arguments import is_fixed, is_prior
+from pgnet.arguments import is_fixed, is_prior, is_word
 from pgnet.errors import InputError
-from pgnet.gp.choose.screen import is_normalised
-from pgnet.gp.engines.mode import refuse_too_many_edges
-from pgnet.gp.kalman.layout import RUN, SERIES
-from pgnet.gp.model.likelihood import Likelihood
-from pgnet.gp.model.objective import Objective
-from pgnet.gp.model.statement import Settings
-from pgnet.jit import Floats
+from pgnet.gp.engines.draws import Draws, Request
+from pgnet.gp.engines.paths.grid import sweep_work
+from pgnet.gp.model.statement import Model
+from pgnet.parallel import Workers
 
-_SMALL_NODES, _SMALL_ROWS, _SHORT_ROWS = 15, 300, 100
-# Work counts about one millisecond a gradient. Short tables may take more, and have more nodes,
-# as an approximation is at its worst there.
+MOST_LINKS = 5000  # a Hessian takes one gradient for each, and the square of them in memory
+_MOST_SWEEP_WORK = 3e6  # microseconds
+_FEW_NODES, _FEW_ROWS, _SHORT_ROWS = 15, 300, 100
+# The most milliseconds of a gradient for the exact chains. Short tables may take more, and have
+# more nodes, as an approximation is at its worst there.
 _EXACT_WORK, _SHORT_EXACT_WORK = 1.5, 6.0
-_SETTLING = 30  # steps, after which the filter's covariances usually repeat
 
 
-class Plan(NamedTuple):
-    """The arguments of `GPNetwork.sample` that steer it."""
+class Engine(NamedTuple):
+    """A sampler. Its module has a function `sample(model, request, workers) -> Draws`."""
 
-    method: str  # "nuts", "exact" or "laplace"; "auto" until one has run
-    draws: int
-    chains: int
-    seed: int
-    workers: int
-    belief: Floats | None  # (links,) None on a given graph
+    name: str
+    module: str  # imported on first use, because importing it may compile kernels
+    summary: str
+    refusal: Callable[[Model], str | None]  # why it cannot compute a model, or None
+    affordable: Callable[[Model], bool] = lambda _: True  # whether it may run unasked
+
+    def sample(self, model: Model, request: Request, workers: Workers) -> Draws:
+        """Draw from the posterior of a model whose choices are made."""
+        module = importlib.import_module(f"{__package__}.{self.module}")
+        return module.sample(model, request, workers)
 
 
-def takes_paths(plan: Plan, settings: Settings) -> bool:
-    """Whether the path sampler runs. It refuses what it is asked for but cannot take."""
-    able = all(form is None for form in settings.forms.values()) and settings.order <= 2
-    able = able and not settings.normalised
-    if plan.method == "paths" and not able:
-        raise InputError(
-            "The method 'paths' takes orders 1 and 2 and estimates `rate`, `decay`, `mean`, "
-            "`scale` and `noise`: leave these unset."
+def too_many_links(model: Model) -> str | None:
+    """Why the curvature in all of a model's links would be too large, if it would."""
+    if (count := len(model.link_beliefs)) <= MOST_LINKS:
+        return None
+    return (
+        f"A fit takes at most {MOST_LINKS:,} candidate edges, and this has {count:,}: choose fewer "
+        "`nodes`, or give `edges`."
+    )
+
+
+def _nuts_refusal(model: Model) -> str | None:
+    if not model.graph_is_given:
+        return "NUTS needs the `edges`, and the targets of all inputs."
+    if not len(model.link_beliefs) and all(map(is_fixed, model.forms.values())):
+        return "There is nothing to sample: no edges, and every parameter is fixed."
+    return too_many_links(model)
+
+
+def _suits_paths(model: Model) -> bool:
+    plain = all(form is None or is_word(form, "each") for form in model.forms.values())
+    repeats_scale = model.order == 1 and model.forms["rate"] is not None
+    return model.directed and model.order <= 2 and plain and not (model.normalised or repeats_scale)
+
+
+def _paths_refusal(model: Model) -> str | None:
+    data = model.data
+    if not _suits_paths(model):
+        return (
+            "The method 'paths' takes directed networks of order 1 or 2, whose rows are not "
+            "normalised, and estimates `rate`, `decay`, `mean`, `scale` and `noise` for each node."
         )
-    if plan.method != "auto" or not able or plan.belief is None:
-        return plan.method == "paths"
-    # A fixed sum ties few nodes closely, and only the other samplers allow for one.
-    few, data = len(settings.data.nodes) <= _SMALL_NODES, settings.data
-    tied = settings.normalised is None and few and is_normalised(data)
-    return (settings.directed or bool(data.input_names)) and not tied
-
-
-def check(plan: Plan, settings: Settings) -> None:
-    """Refuse, before any long work, what cannot be sampled."""
-    if plan.method not in ("auto", "exact", "laplace"):
-        raise InputError(
-            f"The method must be 'auto', 'exact', 'laplace' or 'paths', not {plan.method!r}."
+    if sweep_work(model, 2) > _MOST_SWEEP_WORK:
+        return (
+            f"{len(data.nodes):,} nodes and {len(data.times):,} rows are too many for a directed "
+            "network: name the `regulators`, or choose fewer nodes."
         )
-    refuse_too_many_edges(settings)
-    if plan.belief is None:
-        if plan.method == "laplace":
-            raise InputError("On given `edges`, `fit()` is the Laplace approximation.")
-        if not len(settings.pairs) + len(settings.pushes) and all(
-            map(is_fixed, settings.forms.values())
-        ):
-            raise InputError("There is nothing to sample: no edges, and every parameter is fixed.")
-    elif any(map(is_prior, settings.forms.values())):
-        raise InputError(
+    return None
+
+
+def _exact_refusal(model: Model) -> str | None:
+    if any(map(is_prior, model.forms.values())):
+        return (
             "Sampling graphs takes the default priors or fixed values: for priors of your own, "
             "give `edges`, or use `to_pymc()`."
         )
+    return too_many_links(model) if not model.graph_is_given else _nuts_refusal(model)
 
 
-def methods(plan: Plan, objective: Objective) -> list[str]:
-    """The samplers to try until one mixes, for a model whose own choices are made."""
-    if plan.belief is None:
-        return ["nuts"]
-    if plan.method != "auto" and len(plan.belief):
-        return [plan.method]
-    data = objective.likelihood.data
-    few, rows = len(data.nodes) <= _SMALL_NODES, data.seen.any(axis=1).sum()
-    if (few and rows <= _SMALL_ROWS) or not len(plan.belief):
-        return ["exact"]
-    work = gradient_work(objective.likelihood, len(objective.space.chart.offset))
-    cheap = work <= _SHORT_EXACT_WORK if rows <= _SHORT_ROWS else few and work <= _EXACT_WORK
-    return ["exact", "laplace"] if cheap else ["laplace"]
+def _laplace_refusal(model: Model) -> str | None:
+    if model.graph_is_given:
+        return "On given `edges`, `fit()` is the Laplace approximation."
+    return _exact_refusal(model)
 
 
-def most_iterations(plan: Plan, likelihood: Likelihood) -> int:
-    """How far a chain that has not mixed is run on."""
-    work = gradient_work(likelihood, 0) if plan.method == "exact" else 1.0
-    return max(3 * plan.draws, int(np.clip(6000 / work, 1500, 10_000)))
+def _exact_is_affordable(model: Model) -> bool:
+    few, rows = len(model.data.nodes) <= _FEW_NODES, model.data.seen.any(axis=1).sum()
+    if few and rows <= _FEW_ROWS:
+        return True
+    work = model.likelihood.work * (1 + model.integrates_offsets / model.order) ** 3
+    return work <= _SHORT_EXACT_WORK if rows <= _SHORT_ROWS else few and work <= _EXACT_WORK
 
 
-def gradient_work(likelihood: Likelihood, offsets: int) -> float:
-    """Roughly the milliseconds of one gradient."""
-    layout, data = likelihood.layout, likelihood.data
-    size = (likelihood.order + offsets) * len(data.nodes) + 8
-    runs = layout.steps[:, RUN]
-    opens = np.append(True, runs[:-1] == 1) | (layout.steps[:, SERIES] >= 0)
-    steps = np.minimum(runs[opens], _SETTLING).sum() + len(layout.gaps)
-    return float(2e-7 * steps * size**3 + 4e-7 * len(layout.rows) * size**2)
+# In order of preference. The first three sample the model itself, and the cheapest stands first.
+ENGINES = {
+    engine.name: engine
+    for engine in (
+        Engine(
+            "nuts",
+            "nuts",
+            "The edges were given, and their weights are from NUTS on the exact likelihood.",
+            _nuts_refusal,
+        ),
+        Engine(
+            "paths",
+            "paths.run",
+            "Probabilities are from sampling graphs and hidden paths on a grid of times.",
+            _paths_refusal,
+        ),
+        Engine(
+            "exact",
+            "exact",
+            "Probabilities are from sampling graphs on the exact likelihood.",
+            _exact_refusal,
+            _exact_is_affordable,
+        ),
+        Engine(
+            "laplace",
+            "laplace",
+            "Probabilities are from sampling graphs on a Laplace approximation.",
+            _laplace_refusal,
+        ),
+    )
+}
+
+
+def able(model: Model, method: str) -> list[Engine]:
+    """The engines that `method` allows and that can compute the model; an error if none can."""
+    if method not in ("auto", *ENGINES):
+        names = ", ".join(map(repr, ENGINES))
+        raise InputError(f"The method must be 'auto' or one of {names}, not {method!r}.")
+    asked = [engine for name, engine in ENGINES.items() if method in ("auto", name)]
+    if found := [engine for engine in asked if engine.refusal(model) is None]:
+        return found
+    usual = "nuts" if model.graph_is_given else "paths" if _suits_paths(model) else "exact"
+    raise InputError(ENGINES.get(method, ENGINES[usual]).refusal(model))
+
+
+def left_to_compute(model: Model, method: str) -> tuple[Model, list[str]]:
+    """The model without a term that pgnet chose and the named `method` lacks, and a note of that.
+
+    A term that the user asked for has been refused by `able` before the choices were made.
+    """
+    if method == "paths" and model.normalised:
+        note = "The rows look normalised, which the method 'paths' does not allow for."
+        return replace(model, normalised=False), [note]
+    return model, []
+
+
+def pick(model: Model, method: str) -> Engine:
+    """The engine for a model whose choices are made: the first that is able and affordable."""
+    *preferred, last = able(model, method)
+    return next((engine for engine in preferred if engine.affordable(model)), last)

@@ -1,10 +1,9 @@
-"""Approximate edge probabilities, by Laplace's method.
+"""Laplace's method for the links of a sparse network.
 
-The likelihood of the edges' strengths, with the other parameters integrated out, is replaced by a
-Gaussian, and `sparse_prior` turns that into odds. A first Gaussian, at the MAP estimate, only
-picks the likely edges: a fit with every pair coupled overfits, and makes false edges look certain.
-The next is taken at a fit of those edges alone. The strengths stand first in z, in units of the
-space's width.
+The likelihood of the links, with the other parameters integrated out, is replaced by a Gaussian.
+A first Gaussian, at the MAP estimate, only picks the likely links: a fit with every pair coupled
+overfits, and makes false edges look certain. The next is taken at a fit of those links alone. The
+links stand first in z, in units of the space's width.
 """
 
 from typing import NamedTuple
@@ -12,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from pgnet.gp.engines import sparse_prior
+from pgnet.gp.engines.quadratic import QuadraticChain
 from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.optimise import Optimum, factorise, hessian, refine
-from pgnet.jit import Flags, Floats, Ints
+from pgnet.gp.model.parameters import ParameterSpace
+from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
 
+_FIRST_DRAWS = 100
 _BEYOND_DOUBT = 25.0  # a log-likelihood ratio
 _LIKELY_WIDTH = 0.4  # the prior standard deviation of a likely edge's strength
 # Added to the other parameters' precision, for each row. Where the data barely determine them
@@ -36,32 +37,21 @@ class Gaussian(NamedTuple):
     drag: Floats  # (others, edges) how the others' means fall as the strengths rise
     spread: Floats  # (others, others) the Cholesky factor of their precision
 
-    def in_strengths(self, width: float) -> tuple[Floats, Floats]:
-        """The log-likelihood's curvature, and its slope where all strengths are 0."""
-        shift = self.precision @ self.z[: len(self.slope)] - self.slope
-        return self.precision / width**2, shift / width
+    def chain(self, space: ParameterSpace, rng: np.random.Generator) -> QuadraticChain:
+        """A chain over graphs, with this Gaussian as its likelihood."""
+        slope = (self.precision @ self.z[: space.links] - self.slope) / space.width
+        return QuadraticChain(self.precision / space.width**2, slope, space.model.graph_prior, rng)
 
 
-def log_odds(objective: Objective, mode: Optimum, required: Flags, progress: Progress) -> Floats:
-    """Posterior log odds (links,) that each strength is not 0, starting from the MAP estimate."""
-    if not objective.space.links:
-        return np.zeros(0)
-    gaussian = approximate(objective, mode, required, progress)
-    odds = sparse_prior.log_odds(*gaussian.in_strengths(objective.space.width))
-    return np.where(required, np.inf, odds)
-
-
-def approximate(
-    objective: Objective, mode: Optimum, required: Flags, progress: Progress
-) -> Gaussian:
-    """The Gaussian at a fit of the likely edges and the `required` ones."""
-    flat = objective.with_edge_prior(0.0)
+def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaussian:
+    """The Gaussian at a fit of the likely links, found from the MAP estimate."""
+    flat, space = objective.with_link_precision(0.0), objective.space
     curvature = mode.hessian - np.diag(objective.precision - flat.precision)
     progress.stage("Edge probabilities", None)
-    first = sparse_prior.log_odds(*_expand(flat, mode.z, curvature).in_strengths(flat.space.width))
-    likely = np.flatnonzero((first > 0) | required)
+    first = _expand(flat, mode.z, curvature).chain(space, np.random.default_rng(0))
+    likely = np.flatnonzero(first.settle(_FIRST_DRAWS).probabilities > 0.5)
 
-    sparse = flat.with_edge_prior((flat.space.width / _LIKELY_WIDTH) ** 2)
+    sparse = flat.with_link_precision((flat.space.width / _LIKELY_WIDTH) ** 2)
     z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
     curvature = expected_curvature(flat, z, progress)
     gaussian = _expand(flat, z, curvature)
@@ -102,7 +92,7 @@ def _fit_edges(
             break
         part[: len(edges)] *= 0.5
     factor = factorise(curvature[np.ix_(free, free)])[0]
-    z[free], value = refine(restricted, part, factor, iterations, 1e-11, lambda: None)
+    z[free], value = refine(restricted, part, factor, iterations, 1e-11)
     return z, value
 
 
@@ -118,7 +108,7 @@ def expected_curvature(objective: Objective, z: Floats, progress: Progress) -> F
 
     def gradient_at_z(truth: Floats) -> tuple[float, Floats]:
         drawn = white.coloured(for_all_series(objective.values(truth)))
-        return objective.on(drawn, objective.weight / copies)(z)
+        return objective.with_likelihood(drawn, objective.weight / copies)(z)
 
     prior = objective.precision.copy()
     for name in objective.own_priors:
@@ -141,7 +131,7 @@ def _balanced_noise(rows: int, nodes: int) -> Floats:
 
 
 def _expand(flat: Objective, z: Floats, curvature: Floats) -> Gaussian:
-    """The Gaussian with that curvature at z."""
+    """The Gaussian at z, for an objective without a prior on the links and its `curvature`."""
     count, gradient = flat.space.links, flat(z)[1]
     anchor = _ANCHOR_A_ROW * len(flat.likelihood.data.times) * np.eye(len(z) - count)
     factor = factorise(curvature[count:, count:] + anchor)[0]

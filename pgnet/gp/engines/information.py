@@ -3,7 +3,8 @@
 With S the spectrum of a row's readings, I_ab = N/2 * mean over frequencies of
 tr(S^-1 dS_a S^-1 dS_b). Each dS is Z + Z*, with Z a sum of a few products of two columns of the
 response H, the spectrum of x, or the identity. So one Gram matrix of those columns serves for all
-parameters, and for edges that are absent too. `forces` adds what the response to inputs tells.
+parameters, and for edges that are absent too. `mean_information` adds what the response to inputs
+tells.
 
 It is close for long, even, complete series. Uneven gaps and missing cells are allowed for roughly.
 That is enough to rank moves and to start an optimiser, and no reported score rests on it.
@@ -15,9 +16,8 @@ import numpy as np
 from scipy import linalg
 
 from pgnet.gp.engines.kernel.traces import Complexes, traces
-from pgnet.gp.engines.response_information import Forces
+from pgnet.gp.engines.mean_information import MeanInformation
 from pgnet.gp.model.objective import Objective
-from pgnet.gp.model.parameters import gaps_between_readings
 from pgnet.gp.model.spectra import driving_gain, spectra
 from pgnet.jit import Floats, Ints
 
@@ -34,8 +34,8 @@ _SLOW = 1  # which of the frequencies stands for those of a response to inputs
 type _Family = tuple[Ints, Ints, Complexes | Floats | float]
 
 
-class Design:
-    """What the information needs to know of a table."""
+class Sampling:
+    """How a table was sampled, as far as the information depends on it."""
 
     def __init__(self, objective: Objective) -> None:
         self.likelihood, self.space = objective.likelihood, objective.space
@@ -44,18 +44,19 @@ class Design:
         self.present = seen.mean(axis=0)
         self.length = len(seen) / len(data.series_names)
         self.weight, self.rows = objective.weight, objective.weight * len(seen)
-        short, long = np.quantile(gaps_between_readings(data), [0.2, 0.8])
+        short, long = np.quantile(data.gaps, [0.2, 0.8])
         self.gaps = np.array([short, long] if long > 1.3 * short else [0.5 * (short + long)])
 
 
 class Information:
-    """The information at `theta`, in the coordinates of the chart."""
+    """The information at `theta`, in those coordinates. It leaves out the delay."""
 
-    def __init__(self, design: Design, theta: Floats) -> None:
-        self._design, self._space, self._theta = design, design.space, theta
-        self._values = values = design.space.values(theta)
-        nodes, scale = design.space.nodes, values["scale"]
-        self._omega, self._gain, self._rows = _bands(design, values)
+    def __init__(self, sampling: Sampling, theta: Floats) -> None:
+        self._sampling, self._space, self._theta = sampling, sampling.space, theta
+        self._model = sampling.space.model
+        self._values = values = sampling.space.values(theta)
+        nodes, scale = sampling.space.nodes, values["scale"]
+        self._omega, self._gain, self._rows = _bands(sampling, values)
         response, spectrum = spectra(values, self._omega, self._gain)
         shared = values.get("row_noise", 0.0) / scale
         errors = np.diag((values["noise"] / scale) ** 2) + np.outer(shared, shared)
@@ -64,53 +65,63 @@ class Information:
         columns = np.concatenate([response, spectrum, eye], axis=1).transpose(0, 2, 1, 3)
         columns = columns.reshape(len(spectrum), nodes, -1)
         self._grams = columns.conj().mT @ (self._precision @ columns)
-        self._forces = Forces(design.likelihood, values) if "effects" in values else None
+        self._mean = MeanInformation(sampling.likelihood, values) if "effects" in values else None
 
     def of_each_edge(self) -> Floats:
         """(links,) the information in each strength, were all else known."""
-        space, present = self._space, self._design.present
-        diagonal = self._traces([self._edges(space.pairs)], False)[:, 0]
+        present = self._sampling.present
+        diagonal = self._traces([self._edges(self._model.pairs)], False)[:, 0]
         diagonal = np.append(
-            diagonal * present[space.pairs].prod(axis=1), np.zeros(len(space.pushes))
+            diagonal * present[self._model.pairs].prod(axis=1),
+            np.zeros(len(self._model.input_links)),
         )
-        if self._forces:
-            diagonal += self._forces.of_each(space.pairs, space.pushes, self._resistance())
-        return diagonal * self._slopes() ** 2
+        if self._mean:
+            diagonal += self._mean.of_each(
+                self._model.pairs, self._model.input_links, self._resistance()
+            )
+        return diagonal * self._space.link_units(self._values) ** 2
 
     def matrix(self, edges: Ints) -> Floats:
         """The information in the strengths of `edges`, then in all coordinates that are no edge's.
 
         `edges` must list, in order, every link whose strength is not 0.
         """
-        space, present = self._space, self._design.present
-        first, shocks = len(space.pairs), np.zeros((0, 2), np.int64)
-        pairs, pushes = (
-            space.pairs[edges[edges < first]],
-            space.pushes[edges[edges >= first] - first],
+        space, present = self._space, self._sampling.present
+        first, shocks = len(self._model.pairs), np.zeros((0, 2), np.int64)
+        pairs, effects = (
+            self._model.pairs[edges[edges < first]],
+            self._model.input_links[edges[edges >= first] - first],
         )
         if "shocks" in self._values:
             shocks = np.argwhere(np.tri(space.nodes))
         families = [self._edges(pairs), self._shocks(shocks), *self._nodes()]
         shares = [present[pairs].prod(axis=1), present[shocks].prod(axis=1), np.tile(present, 4)]
         root = np.sqrt(np.concatenate([*shares, present]))
-        level = self._design.rows * self._precision[::_FREQUENCIES].real.mean(axis=0)
+        level = self._sampling.rows * self._precision[::_FREQUENCIES].real.mean(axis=0)
         natural = linalg.block_diag(self._traces(families, True), level) * np.outer(root, root)
-        if self._forces:  # they cover the mean too
+        if self._mean:  # they cover the mean too
             natural[-space.nodes :, -space.nodes :] = 0.0
-            moved = self._forces.matrix(pairs, pushes, len(shocks), self._resistance())
-            natural = np.pad(natural, (0, len(pushes))) + moved
-        jacobian = self._jacobian(edges, pairs, pushes, shocks)
-        return jacobian.T @ natural @ jacobian
+            moved = self._mean.matrix(pairs, effects, len(shocks), self._resistance())
+            natural = np.pad(natural, (0, len(effects))) + moved
+        jacobian = self._jacobian(edges, pairs, effects, shocks)
+        matrix = jacobian.T @ natural @ jacobian
+        if "start_cov" in self._values:
+            first = len(edges) + space.slices["start_level"].start - space.links
+            at = first + np.arange(2 * space.nodes)
+            matrix[at, at] += self._in_the_start()
+        return matrix
+
+    def _in_the_start(self) -> Floats:
+        """(2 P,) the information in the start's levels and log spreads, from the first readings."""
+        values, series = self._values, len(self._model.data.series_names)
+        own = values["start_cov"].diagonal() * values["scale"] ** 2
+        total = own + values["noise"] ** 2
+        return series * np.append(self._space.spread**2 / total, 2 * (own / total) ** 2)
 
     def _resistance(self) -> Floats:
         """(P, P) the information that one row holds on slow forces: H* S^-1 H."""
         nodes, slow = self._space.nodes, self._grams[_SLOW::_FREQUENCIES]
-        return self._design.weight * slow[:, :nodes, :nodes].real.mean(axis=0)
-
-    def _slopes(self) -> Floats:
-        """(links,) of each weight in its strength, with effects in units of x."""
-        space, scales = self._space, self._values["scale"][self._space.pushes[:, 1]]
-        return space.slopes(self._values["decay"]) / np.append(np.ones(len(space.pairs)), scales)
+        return self._sampling.weight * slow[:, :nodes, :nodes].real.mean(axis=0)
 
     def _columns(self, table: int, nodes: Ints) -> Ints:
         """(n, bands) where the nodes' columns stand, in H (table 0) or in x's spectrum (1)."""
@@ -118,7 +129,7 @@ class Information:
 
     def _edges(self, pairs: Ints) -> _Family:
         """Z = H dC S_x."""
-        ends = [pairs.T] if self._space.directed else [pairs.T, pairs.T[::-1]]
+        ends = [pairs.T] if self._model.directed else [pairs.T, pairs.T[::-1]]
         left = np.hstack([self._columns(0, target) for _, target in ends])
         return left, np.hstack([self._columns(1, source) for source, _ in ends]), 1.0
 
@@ -132,7 +143,7 @@ class Information:
 
         A node's own rate is taken to act after the network, which is exact for a shared one.
         """
-        order, rate, nodes = self._space.order, self._values["rate"], np.arange(self._space.nodes)
+        order, rate, nodes = self._model.order, self._values["rate"], np.arange(self._space.nodes)
         spectrum, unit = self._columns(1, nodes), self._columns(2, nodes)[:, :1]
         units = unit.repeat(_BANDS, axis=1)
         bend = order - 0.5 - (order - 1) * rate / (rate + 1j * self._omega[..., None])
@@ -154,7 +165,7 @@ class Information:
         weights = np.ascontiguousarray(np.hstack(parts), complex)
         return traces(self._grams, terms, weights, crossed)
 
-    def _jacobian(self, edges: Ints, pairs: Ints, pushes: Ints, shocks: Ints) -> Floats:
+    def _jacobian(self, edges: Ints, pairs: Ints, effects: Ints, shocks: Ints) -> Floats:
         """How the families' parameters, the means and the effects move with the coordinates."""
         space, theta, scale = self._space, self._theta, self._values["scale"]
 
@@ -167,13 +178,13 @@ class Information:
                 np.log(values["scale"]),
                 (values["noise"] / scale) ** 2,
                 values["mean"] / scale,
-                values.get("effects", values["coupling"])[pushes[:, 1], pushes[:, 0]],
+                values.get("effects", values["coupling"])[effects[:, 1], effects[:, 0]],
             ])  # fmt: skip
 
         centre, others = natural(self._values), range(space.links, space.size)
-        own = np.r_[: len(pairs), len(centre) - len(pushes) : len(centre)]
+        own = np.r_[: len(pairs), len(centre) - len(effects) : len(centre)]
         jacobian = np.zeros((len(centre), len(own) + len(others)))
-        jacobian[own, range(len(own))] = self._slopes()[edges]
+        jacobian[own, range(len(own))] = self._space.link_units(self._values)[edges]
         for column, at in enumerate(others, len(own)):
             moved = theta.copy()
             moved[at] += _STEP
@@ -181,19 +192,19 @@ class Information:
         return jacobian
 
 
-def _bands(design: Design, values: Mapping[str, Floats]) -> tuple[Floats, Complexes, Floats]:
+def _bands(sampling: Sampling, values: Mapping[str, Floats]) -> tuple[Floats, Complexes, Floats]:
     """Frequencies (F, bands), the driving gains there (F, bands, P), and the rows for each (F,).
 
     A stand-in's gain is raised so that each lone node keeps the power of all that it stands for.
     """
-    order, rate, decay = design.space.order, values["rate"], values["decay"]
+    order, rate, decay = sampling.space.model.order, values["rate"], values["decay"]
     slowest = np.abs(np.linalg.eigvals(np.diag(decay) - values["coupling"])).min()
     slowest = min(slowest, rate.min()) if order > 1 else slowest
     # Even steps up to the slowest corner of the spectrum, and geometric ones beyond.
-    gaps = design.gaps[:, None]
-    corner = np.clip(slowest * gaps, min(1 / design.length, 1.0), 1.0)
+    gaps = sampling.gaps[:, None]
+    corner = np.clip(slowest * gaps, min(1 / sampling.length, 1.0), 1.0)
     grid = corner * np.sinh(np.arcsinh(np.pi / corner) * np.linspace(0, 1, 2 * _FREQUENCIES + 1))
-    rows = design.rows * np.diff(grid[:, ::2]).ravel() / (np.pi * len(gaps))
+    rows = sampling.rows * np.diff(grid[:, ::2]).ravel() / (np.pi * len(gaps))
     angle, gaps = grid[:, 1::2].reshape(-1, 1), gaps.repeat(_FREQUENCIES, axis=0)
 
     def power(omega: Floats) -> Floats:

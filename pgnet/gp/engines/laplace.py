@@ -1,55 +1,54 @@
 """Chains over graphs on a Gaussian stand-in for the likelihood, for tables too large for more."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import linalg
 
-from pgnet.gp.engines.exact import Stretch
-from pgnet.gp.engines.gaussian import Gaussian
-from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, Spikes, gibbs
-from pgnet.gp.model.parameters import Space
-from pgnet.gp.model.prior_draws import stability
+from pgnet.gp.engines.draws import AIM, Draws, Request, run_chains
+from pgnet.gp.engines.gaussian import Gaussian, approximate
+from pgnet.gp.engines.mode import find_mode
+from pgnet.gp.model.objective import Objective
+from pgnet.gp.model.parameters import ParameterSpace
+from pgnet.gp.model.statement import Model
 from pgnet.jit import Floats
+from pgnet.mcmc.loop import Block, Schedule
+from pgnet.parallel import Workers
 
-_WARM_UP, _UPDATES = 100, 20_000  # draws, and about how many updates of an edge go into each
-_ALMOST_UNSTABLE = 0.99
+_MARGIN = 1.01  # a draw must stay stable with its coupling this much stronger
+_WEAKENING = 0.98
 
 
-class Chain:
-    """Gibbs sweeps over the strengths. The other parameters are drawn given those."""
+def sample(model: Model, request: Request, workers: Workers) -> Draws:
+    """Draws under the Laplace approximation, with unstable ones weakened until they settle."""
+    objective = Objective(model)
+    space, mode = objective.space, find_mode(objective, workers.progress)
+    gaussian = approximate(objective, mode, workers.progress)
+    chains = [_Chain(space, gaussian, rng) for rng in request.generators()]
+    found = run_chains(space, chains, Schedule(request.draws, aim=AIM), workers)[0]
+    for theta in found.theta.reshape(-1, space.size + 1):
+        factor = _WEAKENING
+        while theta[: len(model.pairs)].any() and not space.is_stable(theta, _MARGIN):
+            theta[: len(model.pairs)] *= factor
+            factor **= 1.5  # so even a wild draw ends in a few dozen steps
+    return found._replace(problem=found.problem or mode.problem)
 
-    def __init__(
-        self, space: Space, gaussian: Gaussian, spikes: Spikes, seed: np.random.SeedSequence
-    ) -> None:
-        self._space, self._gaussian, self._rng = space, gaussian, np.random.default_rng(seed)
-        curvature, shift = gaussian.in_strengths(space.width)
-        self._sweeps = int(np.clip(_UPDATES // max(len(shift), 1), 4, 40))
-        self._state = np.zeros(len(shift)), shift, curvature, tuple(spikes)
-        # A slab of one sign, drawn before there are edges, would pick hundreds to suit it and stay.
-        even = spikes.slabs[spikes.slabs[:, LOG_POSITIVE] == spikes.slabs[:, LOG_NEGATIVE]]
-        for prior in (spikes._replace(slabs=even), spikes):
-            gibbs(*self._state[:3], tuple(prior), (_WARM_UP, self._sweeps), self._rng)
 
-    def run(self, iterations: int, tick: Callable[[], None]) -> Stretch:
-        """The next draws."""
+class _Chain:
+    """Gibbs sweeps over the links. The other parameters are drawn given those."""
+
+    def __init__(self, space: ParameterSpace, gaussian: Gaussian, rng: np.random.Generator) -> None:
+        self._space, self._gaussian, self._links = space, gaussian, gaussian.chain(space, rng)
+        self.most_steps, self.warm_up = self._links.most_steps, self._links.warm_up
+
+    @property
+    def evidence(self) -> Floats:
+        return self._links.evidence
+
+    def advance(self, draws: int, thinning: int) -> Block:
         space, gaussian = self._space, self._gaussian
-        strengths, odds = gibbs(*self._state, (iterations, self._sweeps), self._rng)
-        edges, count = len(odds), space.size - len(odds)
-        white = self._rng.standard_normal((count, iterations))
+        probabilities, found = self._links.advance(draws, thinning)
+        links = found["links"] / space.width
+        white = self._links.rng.standard_normal((space.size - space.links, draws))
         others = linalg.solve_triangular(gaussian.spread, white, "T", lower=True).T
-        others += (
-            gaussian.z[edges:] - (strengths / space.width - gaussian.z[:edges]) @ gaussian.drag.T
-        )
-        theta = np.array([space.theta(space.split(z)) for z in np.hstack([strengths, others])])
-        theta[:, :edges] = strengths
-        for _ in range(iterations):
-            tick()
-        return Stretch(theta, {}, odds)
-
-
-def make_stable(space: Space, theta: Floats) -> None:
-    """Weaken, in place, those draws that the Gaussian let past the edge of stability."""
-    for point in theta.reshape(-1, theta.shape[-1]):
-        while (reach := stability(space, point)) > _ALMOST_UNSTABLE:
-            point[: len(space.pairs)] *= 0.99 * _ALMOST_UNSTABLE / reach
+        others += gaussian.z[space.links :] - (links - gaussian.z[: space.links]) @ gaussian.drag.T
+        theta = [space.theta(space.split(z)) for z in np.hstack([links, others])]
+        return Block(probabilities, {"theta": np.array(theta)})

@@ -1,54 +1,84 @@
-"""NUTS on the PyMC model of one graph."""
+"""NUTS, by nutpie, on the PyMC model of a given graph."""
 
-import logging
+from typing import Any
 
 import numpy as np
-import pymc as pm
+import nutpie
 
-from pgnet.arguments import is_prior
+from pgnet.gp.engines.draws import Draws, Request, run_chains
+from pgnet.gp.engines.mode import rough_mode
 from pgnet.gp.model.objective import Objective
-from pgnet.gp.pymc.ready_made import build
-from pgnet.jit import Floats
+from pgnet.gp.model.parameters import ParameterSpace
+from pgnet.gp.model.statement import Model
+from pgnet.gp.pymc.ready_made import build, variable_names
+from pgnet.mcmc.loop import Block, Named, Schedule
+from pgnet.parallel import Workers
 
-_TUNE = 500
+_TUNE, _FEWEST_DRAWS = 500, 500  # of one run of nutpie
+_MOST_RUNS = 4
 
 
-def draw(
-    objective: Objective, mode: Floats, shape: tuple[int, int], seed: int, workers: int
-) -> tuple[Floats, dict[str, Floats]]:
-    """Coordinates (chain, draw, size + 1) and the sampler's statistics, from around `mode`."""
-    space, (chains, draws) = objective.space, shape
-    names = {name: f"{name}_z" for name, part in space.split(mode).items() if len(part)}
-    start = {names[name]: part for name, part in space.split(mode).items() if name in names}
-    for name, block in space.blocks.items():
-        if is_prior(block.form):
-            del start[names[name]]
-            names[name] = f"{name}_prior"
-    logger = logging.getLogger("pymc")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        found = pm.sample(
-            draws,
+def sample(model: Model, request: Request, workers: Workers) -> Draws:
+    """Draws from chains that start around the mode."""
+    objective = Objective(model)
+    space, names = objective.space, variable_names(objective.space)
+    mode = space.split(rough_mode(objective, workers.progress))
+    start = {names[name]: mode[name] for name in names.keys() - objective.own_priors.keys()}
+    workers.progress.stage("Compiling the PyMC model", None)
+    compiled = nutpie.compile_pymc_model(
+        build(space), var_names=[*names.values()], initial_points=start
+    )
+    length = max(request.draws, _FEWEST_DRAWS)
+    chains = [_Chain(space, compiled, length, rng) for rng in request.generators()]
+    return run_chains(space, chains, Schedule(request.draws), workers)[0]
+
+
+class _Chain:
+    """Runs of nutpie, one after another. It cannot resume, so each is tuned anew."""
+
+    def __init__(
+        self, space: ParameterSpace, compiled: Any, length: int, rng: np.random.Generator
+    ) -> None:
+        self._space, self._compiled, self._length, self._rng = space, compiled, length, rng
+        self.most_steps, self.evidence = _MOST_RUNS * length, np.zeros(space.links)
+
+    def warm_up(self) -> None:
+        self._unused = self._run()
+
+    def advance(self, draws: int, thinning: int) -> Block:
+        steps, unused = draws * thinning, self._unused
+        while len(unused["theta"]) < steps:
+            unused = {
+                name: np.concatenate([unused[name], new]) for name, new in self._run().items()
+            }
+        self._unused = {name: values[steps:] for name, values in unused.items()}
+        kept = {name: values[:steps:thinning] for name, values in unused.items()}
+        return Block(np.ones(self._space.links), kept)
+
+    def _run(self) -> Named:
+        """The statistics and `theta` of one run."""
+        space, length = self._space, self._length
+        running = nutpie.sample(
+            self._compiled,
+            draws=length,
             tune=_TUNE,
-            chains=chains,
-            cores=workers,
-            random_seed=seed,
-            initvals=start,
+            chains=1,
+            seed=int(self._rng.integers(2**32)),
             target_accept=0.9,
-            nuts={"adaptation": "low_rank"},  # rates, decays and scales are closely correlated
-            var_names=list(names.values()),
-            nuts_sampler="nutpie",
-            progressbar=False,
-            compute_convergence_checks=False,
-            model=build(objective),
+            adaptation="low_rank",  # rates, decays and scales are closely correlated
+            progress_bar=False,
+            save_warmup=False,
+            blocking=False,  # otherwise nutpie would swallow Ctrl-C, and return a partial trace
         )
-    finally:
-        logger.setLevel(level)
-    parts = {n: found.posterior[v].to_numpy().reshape(chains * draws, -1) for n, v in names.items()}
-    nothing = space.split(np.zeros(space.size))
-    theta = [
-        space.theta(nothing | {n: p[at] for n, p in parts.items()}) for at in range(chains * draws)
-    ]
-    statistics = {n: v.to_numpy() for n, v in found.sample_stats.items() if v.shape == shape}
-    return np.reshape(theta, (*shape, -1)), statistics
+        try:
+            found = running.wait()
+        except KeyboardInterrupt:
+            running.cancel()
+            raise
+        nothing, names = space.split(np.zeros(space.size)), variable_names(space)
+        parts = {n: found.posterior[v].to_numpy().reshape(length, -1) for n, v in names.items()}
+        points = (
+            nothing | {name: part[at] for name, part in parts.items()} for at in range(length)
+        )
+        scalars = {n: v.to_numpy()[0] for n, v in found.sample_stats.items() if v.ndim == 2}
+        return scalars | {"theta": np.array([space.theta(point) for point in points])}

@@ -1,69 +1,73 @@
 """A model with its fitted parameters: one set of them, or draws."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pgnet.gp.model.likelihood import Likelihood
-from pgnet.gp.model.parameters import Space, start_covariance
+from pgnet.arguments import is_fixed
+from pgnet.gp.model.likelihood import Likelihood, for_all_series
+from pgnet.gp.model.parameters import ParameterSpace, Values, with_covariances
 from pgnet.gp.model.process import Process
-from pgnet.gp.model.statement import Settings
+from pgnet.gp.model.statement import Model
+from pgnet.gp.model.states import is_stable
 from pgnet.jit import Floats
 
-type Values = dict[str, Floats]
+_POSITIVE = ("rate", "decay", "scale", "noise")
+_RIVALS, _RIVAL_WORK = 21, 2000.0  # the most draws that an average must match, and their most work
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fitted:
-    """All that is needed to compute with a result, and so all that is saved of its model."""
+    """All that is needed to compute with a result, and so all that is saved of its model.
 
-    settings: Settings  # with every choice made
-    draws: Mapping[str, Floats]  # (chain, draw, ...) `strength`, and each estimated parameter
+    Parameters are in the terms of the equations, for the table without its baseline.
+    """
+
+    model: Model  # with every choice made
+    draws: Mapping[str, Floats]  # (chain, draw, ...) the edges' `strength`, and all else estimated
     fixed: Mapping[str, Floats]
 
     @classmethod
-    def at(cls, settings: Settings, space: Space, theta: Floats) -> Self:
+    def at(cls, space: ParameterSpace, theta: Floats) -> Self:
         """From coordinates (chain, draw, size + 1)."""
-        varying = {*space.blocks, "shocks", "effects", *(["decay"] if space.tied else [])}
-        draws: dict[str, list[Floats]] = {}
+        model, (source, target) = space.model, space.model.pairs.T
+        constant = {"offset", "row_noise", *(n for n, f in model.full_forms.items() if is_fixed(f))}
+        draws: dict[str, list[Floats]] = {"strength": []}
         for point in theta.reshape(-1, theta.shape[-1]):
-            values = space.values(point)
-            for name in [name for name in values if name in varying]:
-                draws.setdefault(name, []).append(values.pop(name))
-        fixed = {name: v for name, v in values.items() if name not in ("coupling", "start_cov")}
-        fixed |= {"start": space.chart.start[0]} if len(space.chart.start) else {}
+            found = space.parameters(point.astype(float))
+            weights, root = found.pop("coupling")[target, source], np.sqrt(found["decay"])
+            draws["strength"].append(weights / (root[source] * root[target]))
+            for name in [name for name in found if name not in constant]:
+                draws.setdefault(name, []).append(found.pop(name))
         shaped = {n: np.reshape(v, theta.shape[:2] + v[0].shape) for n, v in draws.items()}
-        return cls(settings, {"strength": theta[..., : len(space.pairs)], **shaped}, fixed)
+        return cls(model, shaped, found)
 
     @property
     def likelihood(self) -> Likelihood:
-        """Of the table without its baseline."""
-        return self.settings.likelihood
+        """The likelihood of the table without its baseline."""
+        return self.model.likelihood
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The chains, and the draws in each."""
+        """The number of chains, and of draws in each."""
         chains, draws, _ = self.draws["strength"].shape
         return chains, draws
 
     def of(self, name: str) -> Floats:
-        """(chain, draw, ...) a parameter, also if it is fixed, or the edges' "weight".
-
-        "effect" is the inputs' `effects` in the units of the table.
-        """
-        if name == "effect":
-            return (
-                self.draws["effects"]
-                * (self.of("scale") / self.settings.baseline.stretch)[..., None]
-            )
+        """(chain, draw, ...) a parameter, also if it is fixed, or the edges' "weight"."""
         if name == "weight":
-            decay, (source, target) = self.of("decay"), self.settings.pairs.T
-            return self.draws["strength"] * np.sqrt(decay[..., source] * decay[..., target])
+            root, (source, target) = np.sqrt(self.of("decay")), self.model.pairs.T
+            return self.draws["strength"] * root[..., source] * root[..., target]
         if name in self.fixed:
             return np.broadcast_to(self.fixed[name], self.shape + self.fixed[name].shape)
         return self.draws[name]
+
+    def effects_in_table_units(self) -> Floats:
+        """(chain, draw, P, inputs) the inputs' effects on the readings, per unit of time."""
+        return self.draws["effects"] * (self.of("scale") / self.model.baseline.stretch)[..., None]
 
     def each(self, count: int | None = None) -> Iterator[Values]:
         """The parameters of up to `count` evenly spread draws from each chain in turn."""
@@ -72,24 +76,54 @@ class Fitted:
             for draw in np.linspace(0, draws - 1, min(count or draws, draws)).astype(int):
                 yield self._values({name: value[chain, draw] for name, value in self.draws.items()})
 
-    def centre(self) -> Values:
-        """The parameters at their means, which for positive ones are geometric."""
-        logged = ("rate", "decay", "scale", "noise")
-        return self._values({
-            name: np.exp(np.log(value).mean((0, 1))) if name in logged else value.mean((0, 1))
-            for name, value in self.draws.items()
-        })  # fmt: skip
+    @functools.cached_property
+    def typical(self) -> Values:
+        """One stable system that stands for the draws, and fits as well as they do.
+
+        It is their average, unless that is unstable or has a lower likelihood than most of them,
+        as on a bent ridge or between two peaks. Then it is the likeliest of some draws.
+        """
+        average, (chains, draws) = self.average, self.shape
+        count = min(_RIVALS, int(_RIVAL_WORK / self.likelihood.work)) if chains * draws > 1 else 0
+        if count < chains:
+            return average if is_stable(average) else next(self.each(1))
+        rivals = list(self.each(count // chains))
+        logliks = [self.likelihood.value_at(values) for values in rivals]
+        if self.likelihood.value_at(average) >= np.median(logliks):
+            return average
+        return rivals[int(np.argmax(logliks))]
 
     def process(self) -> Process:
-        """The system at `centre`, without inputs and what was taken out or integrated out."""
-        others = ("offset", "row_noise", "start_cov", "effects")
-        parts = {name: value for name, value in self.centre().items() if name not in others}
-        return Process(order=self.settings.order, nodes=self.settings.data.nodes, **parts)
+        """The `typical` system, without inputs and what was taken out or integrated out."""
+        names = ("coupling", "rate", "decay", "mean", "scale", "noise", "shocks")
+        parts = {name: value for name, value in self.typical.items() if name in names}
+        delay = self.typical["delay"].item() if "delay" in self.typical else 0.0
+        return Process(order=self.model.order, nodes=self.model.data.nodes, delay=delay, **parts)
+
+    def row_terms(self) -> Floats:
+        """(draws of all chains, rows) each row's log density, given the earlier ones of its series."""
+        terms = [self.likelihood.innovations(for_all_series(values))[1] for values in self.each()]
+        return self.model.baseline.weight * np.array(terms)
+
+    @functools.cached_property
+    def average(self) -> Values:
+        """The mean of the draws. It is taken in the table's units, as the scale of x varies."""
+        logs = {name: np.log(self.of(name)) for name in _POSITIVE}
+        average = {name: np.exp(value.mean(axis=(0, 1))) for name, value in logs.items()}
+        decay, scale = (self.of(name) / average[name] for name in ("decay", "scale"))
+        (source, target), size = self.model.pairs.T, scale / np.sqrt(decay)
+        units = {"effects": (scale / decay)[..., None], "start_mean": scale, "start_sd": scale}
+        if self.model.directed:
+            units["strength"] = size[..., target] / size[..., source]
+        for name in self.draws.keys() - {*_POSITIVE, "loadings"}:
+            average[name] = (self.draws[name] * units.get(name, 1.0)).mean(axis=(0, 1))
+        if "loadings" in self.draws:  # side by side, all draws' factors give the mean covariance
+            loadings = np.concatenate(np.concatenate(self.draws["loadings"]), axis=1)
+            average["loadings"] = loadings / np.sqrt(np.prod(self.shape))
+        return self._values({name: average[name] for name in self.draws})
 
     def _values(self, drawn: Values) -> Values:
-        values, (source, target) = {**self.fixed, **drawn}, self.settings.pairs.T
+        values, (source, target) = with_covariances({**self.fixed, **drawn}), self.model.pairs.T
         coupling, root = np.zeros((len(values["decay"]),) * 2), np.sqrt(values["decay"])
         coupling[target, source] = values.pop("strength") * root[source] * root[target]
-        if "start" in values:
-            values["start_cov"] = start_covariance(values.pop("start"), values["scale"])
-        return values | {"coupling": coupling if self.settings.directed else coupling + coupling.T}
+        return values | {"coupling": coupling if self.model.directed else coupling + coupling.T}

@@ -86,7 +86,7 @@ def check_effects(effects: ArrayLike | None, data: Data) -> Floats | None:
 
 
 def check_ranges(inputs: Floats, names: tuple[str, ...], targets: tuple[Target, ...]) -> None:
-    """A knock-out is 0 or 1, and an inhibitor lies between these."""
+    """A knock-out is 0 or 1, and an inhibitor lies between 0 and 1."""
     for name, _, kind in targets:
         values = inputs[:, names.index(name)]
         if kind == "knockout" and not np.isin(values, (0, 1)).all():
@@ -111,10 +111,9 @@ def interventions(
 
 
 def acting(data: Data) -> Floats:
-    """(N, inputs) their values over the last gap before each row, and 0 at a series' first time."""
-    opens = np.diff(data.series, prepend=-1) != 0
-    moved = opens | (np.diff(data.times, prepend=np.nan) != 0)
-    before = np.roll(data.inputs, 1, axis=0) * ~opens[:, None]
+    """(N, inputs) the inputs' values over the last gap before each row, and 0 at a series' first time."""
+    moved = data.opens | (np.diff(data.times, prepend=np.nan) != 0)
+    before = np.roll(data.inputs, 1, axis=0) * ~data.opens[:, None]
     return before[np.flatnonzero(moved)[moved.cumsum() - 1]]
 
 
@@ -132,13 +131,13 @@ def drive(data: Data, targets: tuple[Target, ...], held: Floats) -> Drive:
 
 
 def input_units(data: Data) -> Floats:
-    """(inputs,) the largest size of each."""
+    """(inputs,) each input's largest absolute value, or 1 if it is always 0."""
     largest = abs(data.inputs).max(axis=0)
     return np.where(largest, largest, 1.0)
 
 
 def input_beliefs(data: Data, targets: tuple[Target, ...]) -> Floats:
-    """(P, inputs) 1 where an input is known to push a node, 0 where it cannot, and otherwise NaN.
+    """(P, inputs) 1 where an input is known to act on a node, 0 where it cannot, and otherwise NaN.
 
     An inhibitor may also shift any node, by taking away a usual activity.
     """
@@ -152,7 +151,7 @@ def input_beliefs(data: Data, targets: tuple[Target, ...]) -> Floats:
     return np.where(acting(data).any(axis=0), beliefs, 0.0)
 
 
-def pushed(data: Data, targets: tuple[Target, ...]) -> bool:
+def needs_effects(data: Data, targets: tuple[Target, ...]) -> bool:
     """Whether any input is more than a knock-out or an inhibitor, and so needs its effects."""
     blocking = {name for name, *_ in targets} - {
         one.input for one in targets if one.kind == KINDS[0]
@@ -162,7 +161,7 @@ def pushed(data: Data, targets: tuple[Target, ...]) -> bool:
 
 def need_the_start(data: Data, offsets: bool) -> bool:
     """Whether only the start can tell some effect from a level, as where an input is always on."""
-    later = (np.diff(data.series, prepend=-1) == 0) & (np.diff(data.times, prepend=np.nan) != 0)
+    later = ~data.opens & (np.diff(data.times, prepend=np.nan) != 0)
     inputs = pd.DataFrame(acting(data) / input_units(data))[later]
     levels = inputs.groupby(data.series[later] * offsets).transform("mean")
     return bool(np.linalg.matrix_rank(inputs - levels, 1e-8) < np.linalg.matrix_rank(inputs, 1e-8))

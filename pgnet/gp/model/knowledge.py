@@ -6,7 +6,7 @@ import numpy as np
 
 from pgnet.data.pairs import PairSource, read_pairs
 from pgnet.errors import InputError
-from pgnet.gp.model.statement import Settings
+from pgnet.gp.model.statement import Model
 from pgnet.jit import Floats
 
 LISTED = 0.5  # the probability of a listed pair that is given none
@@ -42,14 +42,14 @@ class Knowledge:
         """(P, P) which pairs a table lists."""
         return self._matrix(source, 1.0) == 1
 
-    def on_pairs(self, matrix: np.ndarray, settings: Settings) -> np.ndarray:
+    def on_pairs(self, matrix: np.ndarray, model: Model) -> np.ndarray:
         """(pairs,) a matrix's entries for the pairs of a model, which may lack some nodes."""
-        usable = np.flatnonzero(np.isin(self.nodes, settings.data.nodes))
-        return matrix[tuple(usable[settings.pairs].T)]
+        usable = np.flatnonzero(np.isin(self.nodes, model.data.nodes))
+        return matrix[tuple(usable[model.pairs].T)]
 
-    def apply(self, settings: Settings) -> tuple[Settings, Floats]:
-        """The model without its forbidden pairs, and the belief in each that is left."""
-        names, pairs = settings.data.nodes, settings.pairs.tolist()
+    def apply(self, model: Model) -> Model:
+        """The model without its forbidden pairs, and with the belief in each that is left."""
+        names, pairs = model.data.nodes, model.pairs.tolist()
         for one, other in np.argwhere(self.belief == 1):
             pair = self.nodes[one], self.nodes[other]
             usable = set(pair) <= set(names) and (self._directed or one < other)
@@ -57,8 +57,8 @@ class Knowledge:
                 raise InputError(
                     f"Edge {pair!r} is required, but is not among the model's `edges`."
                 )
-        belief = self.on_pairs(self.belief, settings)
-        return replace(settings, pairs=settings.pairs[belief != 0]), belief[belief != 0]
+        belief = self.on_pairs(self.belief, model)
+        return replace(model, pairs=model.pairs[belief != 0], belief=belief[belief != 0])
 
     def _matrix(self, source: PairSource | None, value: float | None) -> Floats:
         """The table's probabilities, or `value` for each pair that it lists."""

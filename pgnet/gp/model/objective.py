@@ -1,64 +1,89 @@
-"""What a point estimate minimises."""
+"""The log density of a model on its exact likelihood, as the optimiser and the samplers take it."""
 
 import copy
 from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 
-from pgnet.arguments import is_prior
+from pgnet.gp.model import priors
 from pgnet.gp.model.likelihood import Likelihood
-from pgnet.gp.model.parameters import Space
+from pgnet.gp.model.parameters import NODE_PARAMETERS, ParameterSpace, Values
+from pgnet.gp.model.statement import Model
 from pgnet.jit import Floats
+
+NO_DENSITY = "These fixed parameters give the data no density: is `noise` zero?"
 
 
 class Objective:
-    """Minus `weight` times the log-likelihood, and for MAP minus the log prior, as a function of z.
+    """Minus `weight` times the log-likelihood, and minus the log prior, as a function of z.
 
     It is shifted by a constant that makes its value the same in any units.
+
+    Args:
+        prior: False leaves out the priors on the links and on the nodes' five parameters. Those on
+            the shocks, the delay and the start stay, as the likelihood alone has no peak in them.
+
+    Attributes:
+        precision: (size,) of the default priors in z.
+        theta_precision: The same in theta, as a matrix over the coordinates after the links.
     """
 
-    def __init__(self, likelihood: Likelihood, space: Space, weight: float, prior: bool) -> None:
-        self.likelihood, self.space, self.weight = likelihood, space, weight
-        self.shift = float(likelihood.data.seen.sum(axis=0) @ np.log(space.spread))
-        self.uses_prior = prior
-        self.precision = np.full(space.size, float(prior))  # of the default priors
-        self.own_priors = {}
+    def __init__(self, model: Model, prior: bool = True) -> None:
+        self.space = space = ParameterSpace(model)
+        self.likelihood, self.weight, self.uses_prior = (
+            model.likelihood,
+            model.baseline.weight,
+            prior,
+        )
+        self._shift = float(self.likelihood.data.seen.sum(axis=0) @ np.log(space.spread))
+        self.precision, self.own_priors, matrices = np.ones(space.size), {}, []
         for name, block in space.blocks.items():
-            if is_prior(block.form):
+            used = block.user_prior is None and (
+                prior or name not in ("strength", *NODE_PARAMETERS)
+            )
+            self.precision[space.slices[name]] = used
+            if name != "strength":
+                matrices.append(used * np.linalg.inv(block.mixed(block.mixed(np.eye(block.size)))))
+            if block.user_prior is not None:
                 from pgnet.gp.model.own_prior import OwnPrior  # it loads PyMC
 
-                self.own_priors[name] = OwnPrior(block.form)
-                self.precision[space.slices[name]] = 0.0
+                self.own_priors[name] = OwnPrior(block.user_prior)
+        self.theta_precision = linalg.block_diag(*matrices)
+        self._normal_precision = linalg.block_diag(
+            *matrices[1:]
+        )  # the loadings' prior is not normal
 
-    def with_edge_prior(self, precision: float) -> Self:
-        """The same, with another prior precision for each strength's entry of z."""
+    def with_link_precision(self, precision: float) -> Self:
+        """The same, with another prior precision for each link's entry of z."""
         other = copy.copy(self)
-        other.precision = self.precision.copy()
-        other.precision[self.space.slices["strength"]] = precision
+        other.precision = np.where(
+            np.arange(self.space.size) < self.space.links, precision, self.precision
+        )
         return other
 
-    def on(self, likelihood: Likelihood, weight: float) -> Self:
+    def with_likelihood(self, likelihood: Likelihood, weight: float) -> Self:
         """The same parameters and priors, with other readings."""
         other = copy.copy(self)
         other.likelihood, other.weight = likelihood, weight
         return other
 
     @property
-    def surface(self) -> tuple[Any, ...]:
-        """The fields of a `Surface`."""
-        likelihood, chart = self.likelihood, tuple(self.space.chart)
-        table = likelihood.data.values
-        return tuple(likelihood.layout), table, chart, likelihood.directed, float(self.weight)
+    def density(self) -> tuple[Any, ...]:
+        """The fields of a `Density`, for compiled code."""
+        table = tuple(self.likelihood.layout), self.likelihood.data.values
+        prior = self._normal_precision, priors.LOADING_TAILS
+        return *table, tuple(self.space.coordinates), float(self.weight), *prior
 
-    def _parts(self, z: Floats) -> dict[str, Floats]:
+    def _parts(self, z: Floats) -> Values:
         parts = self.space.split(z)
         return parts | {name: prior(parts[name])[0] for name, prior in self.own_priors.items()}
 
     def theta(self, z: Floats) -> Floats:
-        """The chart's coordinates at z."""
+        """The coordinates at z."""
         return self.space.theta(self._parts(z))
 
-    def values(self, z: Floats) -> dict[str, Floats]:
+    def values(self, z: Floats) -> Values:
         """The parameters at z."""
         return self.space.values(self.theta(z))
 
@@ -68,18 +93,20 @@ class Objective:
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         """The value and the gradient; an infinite value where the system is unstable."""
-        from pgnet.gp.model.kernel.density import height  # importing it compiles the filters
+        from pgnet.gp.model.kernel.density import log_density  # importing it compiles the filters
 
         with np.errstate(all="ignore"):  # a line search may try values that overflow
             parts = self._parts(z)
-            loglik, bar = height(self.surface, self.space.theta(parts))
+            loglik, log_prior, bar = log_density(self.density, self.space.theta(parts))
             if not np.isfinite(loglik):
                 return np.inf, np.zeros(len(z))
             gradient = -self.space.pull_back(parts, bar)
-        value = 0.5 * z @ (self.precision * z) - loglik - self.weight * self.shift
+        links = parts["strength"]
+        gradient[: len(links)] += (pull := self.precision[: len(links)] * links)
+        value = 0.5 * links @ pull - loglik - log_prior - self.weight * self._shift
         for name, prior in self.own_priors.items():
             where = self.space.slices[name]
             _, slope, density, density_slope = prior(z[where])
             gradient[where] = gradient[where] * slope - self.uses_prior * density_slope
             value -= self.uses_prior * density
-        return float(value), gradient + self.precision * z
+        return float(value), gradient

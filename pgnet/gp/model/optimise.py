@@ -25,12 +25,16 @@ class Optimum(NamedTuple):
 
     z: Floats
     hessian: Floats
-    covariance: Floats  # its inverse; NaN where that has no meaning
+    axes: Floats  # its inverse is axes^T axes; NaN where that has no meaning
     problem: str | None  # why this is not a minimum, if it is not
 
 
 def descend(
-    function: Function, start: Floats, iterations: int, tolerance: float, tick: Callable[[], None]
+    function: Function,
+    start: Floats,
+    iterations: int,
+    tolerance: float,
+    tick: Callable[[], None] = lambda: None,
 ) -> tuple[Floats, float]:
     """L-BFGS from a point inside the region, until an iteration gains less than `tolerance`."""
     first = function(start)[0]
@@ -107,7 +111,7 @@ def refine(
     factor: Floats,
     iterations: int,
     tolerance: float,
-    tick: Callable[[], None],
+    tick: Callable[[], None] = lambda: None,
 ) -> tuple[Floats, float]:
     """`descend` in coordinates where the Hessian `factor` @ `factor`.T is the identity."""
 
@@ -131,14 +135,14 @@ def finish(function: Function, z: Floats, iterations: int, progress: Progress) -
 
     gradient = _solve(factor, function(z)[1], "N")
     promised = max(0.5 * float(gradient @ gradient), value - lowest)
-    covariance = linalg.cho_solve((factor, True), np.eye(len(z)))
+    axes = _solve(factor, np.eye(len(z)), "N")
     problem = None
     if promised >= _TOLERANCE:
         problem = f"the log density was still rising, by {promised:.2g} in the last round"
     elif ridge > 10 * _FLAT:
         problem = "the search ended on a saddle or at the edge of stability, not at a peak"
-        covariance[:] = np.nan
-    return Optimum(z, curvature, covariance, problem)
+        axes[:] = np.nan
+    return Optimum(z, curvature, axes, problem)
 
 
 def _solve(factor: Floats, vector: Floats, transpose: str) -> Floats:

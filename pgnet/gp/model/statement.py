@@ -1,124 +1,179 @@
-"""A model as the user stated it, and the objective of its fit."""
+"""`Model`: the one statement of a model, which every engine computes."""
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from pgnet.arguments import Form, is_fixed, is_prior
+from pgnet.arguments import Form, is_fixed, is_prior, is_word
 from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.gp.model import priors
 from pgnet.gp.model.baseline import Baseline
 from pgnet.gp.model.inputs import Target, input_beliefs
+from pgnet.gp.model.kernel.graph_prior import GraphPrior
 from pgnet.gp.model.likelihood import Likelihood
-from pgnet.gp.model.objective import Objective
-from pgnet.gp.model.parameters import Space
-from pgnet.jit import Floats, Ints
+from pgnet.jit import Flags, Floats, Ints
 
-# The levels of series and of normalised rows get a nearly flat prior, this many spreads wide. One
-# that shrank offsets would need their correlation across nodes, or that would return as edges.
-FLAT = 10.0
+# The causes other than edges that a model may allow for, each with what a reader should know.
+ADJUSTMENTS = {
+    "offsets": "Each series has its own level, so differences in level give no edges.",
+    "shared_response": "The series share a course in time, which was taken out.",
+    "drift": "The readings drift slowly, and that drift was taken out.",
+    "shocks": "Shocks may hit several nodes at once without giving arrows.",
+    "normalised": "The rows look normalised, so only differences within a row count.",
+}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """A model as the user stated it. None leaves a choice to the data."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A table, and the law that is assumed for it. Print it to read that law in words.
+
+    A *link* is a candidate edge, or a candidate effect of an input on a node. Arrays over links
+    list the `pairs` first and then the `input_links`.
+    """
 
     data: Data
     order: int
     directed: bool
     pairs: Ints  # (edges, 2) source and target
-    forms: Mapping[str, Form]
-    offsets: bool | None
-    shared_response: bool | None
-    shocks: bool | None
-    normalised: bool | None
-    drift: int | None = 0  # straight pieces in each series
-    open_order: bool = False  # whether the data may change the order
-    lost_priors: bool = False  # whether the user had priors, which a saved result cannot hold
-    long: bool = False  # whether each series outlasts the process's memory many times over
+    belief: Floats  # (edges,) each pair's prior probability, or NaN where it is learned
+    forms: Mapping[str, Form]  # of rate, decay, mean, scale and noise; None is the default form
     targets: tuple[Target, ...] = ()
-    begin: str | None = None  # "rest" or "anywhere"
-    delay: bool = True  # whether the path sampler may learn one
+    offsets: bool = False
+    shared_response: bool = False
+    drift: int = 0  # straight pieces in each series
+    shocks: bool = False
+    normalised: bool = False
+    delay: bool = False
+    begin: str = "rest"  # or "anywhere"
+    long: bool = False  # whether each series outlasts the process's memory many times over
+    undecided: frozenset[str] = frozenset()  # the fields that `choose` has still to settle
+    withheld: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # rows, to be foretold
+    lost_priors: bool = False  # whether the user had priors, which a saved result cannot hold
+    saved_baseline: Baseline | None = None  # so that a saved result's is never fitted again
+
+    def __repr__(self) -> str:
+        from pgnet.gp.model.words import in_words
+
+        return in_words(self)
 
     @property
     def adjustments(self) -> tuple[str, ...]:
         """Which causes other than edges are allowed for."""
-        names = ("offsets", "shared_response", "drift", "shocks", "normalised")
-        return tuple(name for name in names if getattr(self, name))
+        return tuple(name for name in ADJUSTMENTS if getattr(self, name))
+
+    @property
+    def factors(self) -> int:
+        """How many common factors make up the shocks."""
+        return min(len(self.data.nodes) // 2, priors.MOST_FACTORS) * self.shocks
 
     @functools.cached_property
-    def pushes(self) -> Ints:
-        """(n, 2) each input and node that it may push."""
-        return np.argwhere(input_beliefs(self.data, self.targets).T != 0)
+    def input_links(self) -> Ints:
+        """(n, 2) each input, and a node on which it may act."""
+        return np.argwhere(self._input_beliefs != 0)
 
-    def with_pushes(self, belief: Floats) -> Floats:
-        """The belief in each pair, followed by that in each of the `pushes`."""
-        return np.append(belief, input_beliefs(self.data, self.targets).T[tuple(self.pushes.T)])
+    @functools.cached_property
+    def _input_beliefs(self) -> Floats:
+        return input_beliefs(self.data, self.targets).T
 
-    def keep_nodes(self, keep: np.ndarray) -> "Settings":
+    @property
+    def link_beliefs(self) -> Floats:
+        """(links,) prior probabilities, and NaN where they are learned."""
+        return np.append(self.belief, self._input_beliefs[self._input_beliefs != 0])
+
+    @property
+    def graph_is_given(self) -> bool:
+        """Whether no link is in doubt."""
+        return bool((self.link_beliefs == 1).all())
+
+    @property
+    def link_width(self) -> float:
+        """The standard deviation of a link's prior, where all links are present."""
+        return priors.dense_width(len(self.pairs), len(self.data.nodes), self.directed)
+
+    @functools.cached_property
+    def graph_prior(self) -> GraphPrior:
+        """The prior on which links exist, and on their sizes."""
+        sources, pools = np.unique(self.pairs[:, 0] * self.directed, return_inverse=True)
+        slabs = [priors.edge_slabs(self.directed), priors.effect_slabs()]
+        if self.graph_is_given:
+            slabs = [priors.normal_slab(self.link_width)] * 2
+        shares = priors.edge_shares(self.directed, len(sources)), priors.effect_shares()
+        return GraphPrior.of(self.link_beliefs, (pools, self.input_links[:, 0]), [*slabs, *shares])
+
+    @functools.cached_property
+    def full_forms(self) -> dict[str, Form]:
+        """`forms` with every default spelt out."""
+        forms, ones = dict(self.forms), np.ones(len(self.data.nodes))
+        if forms["rate"] is None:
+            forms["rate"] = "each" if self.directed and self.order > 1 else "shared"
+            if self.order == 1 and not (
+                is_word(forms["decay"], "rate") or is_fixed(forms["scale"])
+            ):
+                forms["rate"] = ones / np.median(self.data.gaps)  # it would only repeat the scale
+        if self.has_baseline and not self.data.input_names:
+            forms["mean"] = 0 * ones
+        return {name: "each" if form is None else form for name, form in forms.items()}
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether anything is taken out of the readings before the network sees them."""
+        return bool(self.offsets or self.shared_response or self.drift)
+
+    @property
+    def integrates_offsets(self) -> bool:
+        """Whether each series keeps an unknown level after centring.
+
+        Centring alone would make a short series seem to forget faster than it does.
+        """
+        return self.offsets and not (self.long or self.drift)
+
+    @functools.cached_property
+    def baseline(self) -> Baseline:
+        """The offsets, the shared response and the drift."""
+        terms = self.offsets, self.shared_response, self.drift
+        return self.saved_baseline or Baseline.fit(self.data, *terms)
+
+    @functools.cached_property
+    def adjusted(self) -> Data:
+        """The table without its baseline."""
+        if not self.has_baseline:
+            return self.data
+        adjusted = self.baseline.removed_from(self.data)
+        spreads = np.nanstd(adjusted.values, axis=0) / np.nanstd(self.data.values, axis=0)
+        if spreads.min() < 1e-9:
+            cause = "is a straight line" if self.drift else "is the same in every series"
+            raise InputError(f"Column {self.data.nodes[spreads.argmin()]!r} {cause}: ignore it.")
+        return adjusted
+
+    @functools.cached_property
+    def likelihood(self) -> Likelihood:
+        """The exact likelihood of the `adjusted` table, less any `withheld` rows."""
+        likelihood = Likelihood(self.adjusted, self.order, self.directed, self.targets)
+        if not len(self.withheld):
+            return likelihood
+        values = self.adjusted.values.copy()
+        values[self.withheld] = np.nan
+        return likelihood.for_table(replace(self.adjusted, values=values))
+
+    def keep_nodes(self, keep: Flags) -> Self:
         """The same model on some of the nodes."""
-        pairs = (keep.cumsum() - 1)[self.pairs[keep[self.pairs].all(axis=1)]]
+        kept = keep[self.pairs].all(axis=1)
         forms = {name: f[keep] if is_fixed(f) else f for name, f in self.forms.items()}
         for name, form in forms.items():
             if is_prior(form) and form.ndim and not keep.all():
                 left = self.data.nodes[int(np.argmin(keep))]
                 raise InputError(f"Node {left!r} cannot be fitted, but has a prior for `{name}`.")
-        return replace(self, data=self.data.keep_nodes(keep), pairs=pairs, forms=forms)
+        pairs, data = (keep.cumsum() - 1)[self.pairs[kept]], self.data.keep_nodes(keep)
+        return replace(self, data=data, pairs=pairs, belief=self.belief[kept], forms=forms)
 
-    def without_priors(self) -> "Settings":
-        """The same, with each of the user's priors replaced by the default of its shape."""
+    def without_priors(self) -> Self:
+        """The same model, with each of the user's priors replaced by the default of its shape."""
         forms = {
             name: ("each" if form.ndim else "shared") if is_prior(form) else form
             for name, form in self.forms.items()
         }
         return replace(self, forms=forms)
-
-    def for_saving(self) -> "Settings":
-        """The same, without what only a pickle could hold."""
-        lost = self.lost_priors or any(map(is_prior, self.forms.values()))
-        return replace(self.without_priors(), lost_priors=lost)
-
-    @functools.cached_property
-    def baseline(self) -> Baseline:
-        """The offsets, the shared response and the drift, with open choices taken as no."""
-        found = Baseline(self.data, bool(self.offsets), bool(self.shared_response), self.drift or 0)
-        if self.shared_response or self.drift:
-            spreads = np.nanstd(found.rest.values, axis=0) / np.nanstd(self.data.values, axis=0)
-            if spreads.min() < 1e-9:
-                name = self.data.nodes[spreads.argmin()]
-                cause = "is a straight line" if self.drift else "is the same in every series"
-                raise InputError(f"Column {name!r} {cause}: ignore it.")
-        return found
-
-    @functools.cached_property
-    def likelihood(self) -> Likelihood:
-        """Of the table without its baseline."""
-        return Likelihood(self.baseline.rest, self.order, self.directed, self.targets)
-
-    @property
-    def start_spread(self) -> Floats:
-        """(P,) for starts from anywhere: enough to reach the first readings from a usual level."""
-        data = self.baseline.rest
-        firsts = pd.DataFrame(data.values).groupby(data.series).first()
-        away = ((firsts - np.nanmean(data.values, axis=0)) ** 2).mean().to_numpy()
-        return np.sqrt(np.nanvar(data.values, axis=0) + away)
-
-    def objective(self, prior: bool) -> Objective:
-        """The objective, with open choices taken as no."""
-        data, forms = self.baseline.rest, dict(self.forms)
-        if data is not self.data and not data.input_names:
-            forms["mean"] = np.zeros(len(data.nodes))
-        if self.offsets and not (self.long or self.drift):
-            # Centring alone would make a short series seem to forget faster than it does.
-            forms["offset"] = FLAT * np.nanstd(data.values, axis=0)
-        if self.normalised:
-            spread = np.sqrt(np.nanvar(data.values, axis=0).mean())
-            forms["row_noise"] = np.full(len(data.nodes), FLAT * spread)
-        if self.begin == "anywhere":
-            forms["start"] = self.start_spread
-        links = self.pairs, self.pushes
-        space = Space(data, self.order, forms, *links, self.directed, bool(self.shocks))
-        return Objective(self.likelihood, space, self.baseline.weight, prior)

@@ -6,6 +6,7 @@ come in, and the model is fitted again whenever those weights become unreliable.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,29 +14,28 @@ from arviz_stats.base import array_stats
 from scipy import special
 
 from pgnet.errors import InputError
-from pgnet.gp.engines.mode import working
+from pgnet.gp.engines.choice import ENGINES
 from pgnet.gp.model.fitted import Fitted
-from pgnet.gp.results.inference_data import row_terms
-from pgnet.gp.results.posterior import Posterior
 from pgnet.jit import Floats, Ints
-from pgnet.progress import Progress
+from pgnet.parallel import Workers, open_workers
 
 _PARETO_K = 0.7
 _DRAWS = 250
 
 
 def compare(
-    results: Mapping[str, Posterior], future: float = 0.3, progress: bool | None = None
+    results: Mapping[str, Any], future: float = 0.3, progress: bool | None = None
 ) -> pd.DataFrame:
     """Rank samples of different models on one table, best first.
 
     Each row in the last share `future` of each series is foretold from all that came before it.
     `elpd` sums those log densities, and `difference` is from the best model's.
     """
-    if not results or not all(isinstance(result, Posterior) for result in results.values()):
+    if not results or not all(
+        getattr(result, "method", None) in ENGINES and hasattr(result, "_fitted")
+        for result in results.values()
+    ):
         raise InputError("`compare` takes a dict of names and results of `sample()`.")
-    if any(result.method == "paths" for result in results.values()):
-        raise InputError("`compare` needs directed networks from `sample(method='exact')`.")
     if not 0 < future <= 0.8:
         raise InputError(f"`future` must be above 0 and at most 0.8, not {future}.")
     (first, data), *others = ((n, r._fitted.likelihood.data) for n, r in results.items())
@@ -50,8 +50,8 @@ def compare(
     rows = np.flatnonzero(data.seen.any(axis=1))
     place = pd.Series(rows).groupby(data.series[rows]).rank(pct=True).to_numpy()
     ahead = rows[np.argsort(place, kind="stable")][(place <= 1 - future).sum() :]
-    with working(progress) as bar:
-        found = {name: _foretold(result, ahead, bar) for name, result in results.items()}
+    with open_workers(-1, None, None, progress, True) as workers:
+        found = {name: _foretold(result, ahead, workers) for name, result in results.items()}
 
     terms = pd.DataFrame({name: terms for name, (terms, _) in found.items()})
     behind, root = terms.sub(terms[terms.sum().idxmax()], axis=0), np.sqrt(len(ahead))
@@ -66,21 +66,17 @@ def compare(
     return table.sort_values("elpd", ascending=False)
 
 
-def _foretold(result: Posterior, ahead: Ints, progress: Progress) -> tuple[Floats, int]:
-    """The log predictive density of each of those rows, and the number of fits that it took."""
-    from pgnet.gp.engines.sampling import draw  # importing it compiles the filters
-
-    settings, plan = result._fitted.settings, result._plan._replace(draws=_DRAWS)
-    if settings.lost_priors:
+def _foretold(result: Any, ahead: Ints, workers: Workers) -> tuple[Floats, int]:
+    """The log predictive density of each of the rows `ahead`, and the number of fits that it took."""
+    model, request = result.model, result._request._replace(draws=_DRAWS)
+    if model.lost_priors:
         raise InputError("A saved result does not hold your own priors: sample that model again.")
-    objective, found, fits = settings.objective(prior=True), list[float](), 0
-    data = objective.likelihood.data
+    found, fits = list[float](), 0
     while len(found) < len(ahead):
-        values, rest = data.values.copy(), ahead[len(found) :]
-        values[rest] = np.nan
-        past = objective.likelihood.of(replace(data, values=values))
-        theta = draw(objective.on(past, objective.weight), plan, progress).theta
-        terms, fits = row_terms(Fitted.at(settings, objective.space, theta))[:, rest], fits + 1
+        rest = ahead[len(found) :]
+        past = ENGINES[result.method].sample(replace(model, withheld=rest), request, workers)
+        fitted = replace(Fitted.at(past.space, past.theta), model=model)
+        terms, fits = fitted.row_terms()[:, rest], fits + 1
         weights = np.full(len(terms), -np.log(len(terms)))
         for term, ratios in zip(terms.T, terms.cumsum(axis=1).T, strict=True):
             found.append(special.logsumexp(weights + term))

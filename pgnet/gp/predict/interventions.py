@@ -10,9 +10,10 @@ from scipy import linalg
 
 from pgnet.data import cells
 from pgnet.errors import InputError
-from pgnet.gp.model.fitted import Fitted, Values
+from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.inputs import check_ranges, find_name, held_levels, interventions
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
+from pgnet.gp.model.parameters import Values
 from pgnet.gp.model.spectra import mass_matrix
 from pgnet.jit import Flags, Floats
 
@@ -26,8 +27,8 @@ def predict(
     fitted: Fitted, times: Any, inputs: Mapping[Any, Any], knockouts: Any, prob: float
 ) -> pd.DataFrame:
     """The median and a credible band of a usual series' mean path; see `Estimate.predict`."""
-    settings = fitted.settings
-    data, targets, baseline = settings.data, settings.targets, settings.baseline
+    model = fitted.model
+    data, targets, baseline = model.data, model.targets, model.baseline
     times = data.to_numbers(times)
     if (np.diff(times) <= 0).any() or not 0 < prob < 1:
         raise InputError("`times` must rise, and `prob` must lie between 0 and 1.")
@@ -48,7 +49,7 @@ def predict(
         out[:, at], chosen[at] = True, isinstance(listed, Mapping)
         held[at] = listed[name] if isinstance(listed, Mapping) else held[at]
 
-    firsts = np.flatnonzero(np.diff(data.series, prepend=-1))
+    firsts = np.flatnonzero(data.opens)
     level = baseline.at(data.series[firsts], data.times[firsts]).mean(axis=0)  # of a usual series
     held = (held - level) * baseline.stretch
     sets, rng, paths = list(fitted.each(_DRAWS)), np.random.default_rng(0), []
@@ -82,7 +83,7 @@ def _average_offset(
     rule). A series counts for the nodes that it has readings of.
     """
     data, given = likelihood.data, for_all_series(values)
-    counted = np.logical_or.reduceat(data.seen, np.flatnonzero(np.diff(data.series, prepend=-1)))
+    counted = np.logical_or.reduceat(data.seen, np.flatnonzero(data.opens))
     pull, prior = likelihood.pull(given, data.values), np.zeros(counted.shape)
     if rng is not None:
         prior = values["offset"] * rng.standard_normal(counted.shape) * counted
@@ -97,20 +98,19 @@ def _average_offset(
 def _path(
     values: Values, inputs: Floats, out: Flags, gain: Floats, held: Floats, times: Floats
 ) -> Floats:
-    """(times, P) the mean path from `start_mean`, or else from rest, with no noise.
+    """(times, P) the mean path from rest, with no noise.
 
     Over each gap, the nodes `out` stay at the readings `held`, and inhibitors leave the share
     `gain` of a node's effects. No covariance is needed, so it suits networks too large to filter.
     """
     size, last = len(held), None
-    pushes = inputs @ values.get("effects", np.zeros((size, 0))).T
+    effects = inputs @ values.get("effects", np.zeros((size, 0))).T
     path, held = np.zeros((len(times), size)), (held - values["mean"]) / values["scale"]
-    path[0] = values.get("start_mean", 0.0)
     for at, gap in enumerate(np.diff(times)):
         drift = np.zeros((size + 1, size + 1))
         coupling = values["coupling"] * gain[at] * ~out[at, :, None]
         drift[:size, :size] = coupling - np.diag(values["decay"])
-        drift[:size, size] = pushes[at]
+        drift[:size, size] = effects[at]
         drift[:size][out[at]] = 0.0
         if "delay" in values:
             drift[:size] = np.linalg.solve(

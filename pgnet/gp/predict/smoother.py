@@ -12,8 +12,9 @@ import pandas as pd
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.gp.model.fitted import Fitted, Values
+from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
+from pgnet.gp.model.parameters import Values
 from pgnet.gp.model.states import draw_paths, steps
 from pgnet.jit import Floats, Ints
 
@@ -28,9 +29,9 @@ def smooth(
     Both are over about `draws` draws of the parameters and the paths. A learned start says
     nothing of the time before a series' first row, so the process is taken as stationary there.
     """
-    data, baseline = fitted.likelihood.data, fitted.settings.baseline
+    data, baseline = fitted.likelihood.data, fitted.model.baseline
     sets = list(fitted.each(-(-draws // fitted.shape[0])))
-    firsts = data.times[np.diff(data.series, prepend=-1) != 0]
+    firsts = data.times[data.opens]
     early = (times < firsts[series]) & any(name in sets[0] for name in _START)
     if early.any() and data.input_names:
         raise InputError("With begin='anywhere' there is no path before a series' first row.")

@@ -9,10 +9,8 @@ from scipy import stats
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.gp.engines.choice import gradient_work
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import for_all_series
-from pgnet.gp.model.parameters import gaps_between_readings
 from pgnet.gp.predict.smoother import smooth
 from pgnet.jit import Floats, Ints
 
@@ -22,7 +20,7 @@ _LAGS = 5
 
 def at_times(fitted: Fitted, times: Any, prob: float, noise: bool, seed: int) -> pd.DataFrame:
     """Bands at `times` in every series; by default, at each series' own."""
-    data = fitted.settings.data
+    data = fitted.model.data
     if times is None:
         series, clock = np.unique([data.series, data.times], axis=1)
         return _bands(fitted, series.astype(np.int64), clock, prob, noise, seed)
@@ -35,15 +33,15 @@ def ahead(fitted: Fitted, steps: int, prob: float, seed: int) -> pd.DataFrame:
     """Bands for readings at the usual gap, after each series' last row."""
     if not isinstance(steps, int | np.integer) or steps < 1:
         raise InputError(f"`steps` must be a whole number from 1 up, not {steps!r}.")
-    data = fitted.settings.data
+    data = fitted.model.data
     ends = data.times[np.append(np.diff(data.series) != 0, True)]
-    times = ends[:, None] + np.median(gaps_between_readings(data)) * np.arange(1, steps + 1)
+    times = ends[:, None] + np.median(data.gaps) * np.arange(1, steps + 1)
     return _bands(fitted, np.arange(len(ends)).repeat(steps), times.ravel(), prob, True, seed)
 
 
 def filled(fitted: Fitted) -> pd.DataFrame:
     """The table, with the path's mean in each missing cell."""
-    data = fitted.settings.data
+    data = fitted.model.data
     draws = min(_DRAWS, math.prod(fitted.shape))
     mean = smooth(fitted, data.series, data.times, draws, False, 0)[0]
     return _wide(data, np.where(data.seen, data.values, mean))
@@ -51,8 +49,8 @@ def filled(fitted: Fitted) -> pd.DataFrame:
 
 def rough(fitted: Fitted) -> Floats | None:
     """(2, N, P) means and deviations at the table's rows from few draws, if that is quick."""
-    data = fitted.settings.data
-    if gradient_work(fitted.likelihood, 0) > _MOST_WORK:
+    data = fitted.model.data
+    if fitted.likelihood.work > _MOST_WORK:
         return None
     try:
         return np.array(smooth(fitted, data.series, data.times, _FEW_DRAWS, False, 0))
@@ -62,25 +60,25 @@ def rough(fitted: Fitted) -> Floats | None:
 
 def residuals(fitted: Fitted) -> pd.DataFrame:
     """Standardised one-step errors, which under the model are independent standard normals."""
-    data = fitted.settings.data
-    errors = fitted.likelihood.innovations(for_all_series(fitted.centre()))[0]
+    data = fitted.model.data
+    errors = fitted.likelihood.innovations(for_all_series(fitted.typical))[0]
     return _wide(data, np.where(data.seen, errors, np.nan))
 
 
 def checks(fitted: Fitted) -> pd.DataFrame:
-    """For each node, whether its residuals still have memory (Box-Pierce) or heavy tails."""
-    data, errors = fitted.settings.data, residuals(fitted).reset_index(drop=True)
+    """For each node, whether its residuals are autocorrelated (Box-Pierce) or heavy-tailed."""
+    data, errors = fitted.model.data, residuals(fitted).reset_index(drop=True)
     white, lagged = (errors / errors.std()).groupby(data.series), []
     for lag in range(1, _LAGS + 1):
         products = errors / errors.std() * white.shift(lag)
         lagged.append((products.sum() / np.sqrt(products.count())).fillna(0.0))
-    counts, kurtosis = errors.count(), errors.kurt()
+    tails = stats.kurtosistest(errors, nan_policy="omit", alternative="greater").pvalue
     table = pd.DataFrame({
         "sd": errors.std(),
         "autocorrelation": (errors * errors.groupby(data.series).shift()).mean() / errors.var(),
         "memory_p": stats.chi2.sf(sum(z**2 for z in lagged), _LAGS),
-        "excess_kurtosis": kurtosis,
-        "tails_p": stats.norm.sf(kurtosis * np.sqrt(counts / 24)),
+        "excess_kurtosis": errors.kurt(),
+        "tails_p": tails,
     })  # fmt: skip
     table["ok"] = ~(table[["memory_p", "tails_p"]].min(axis=1) < 0.01 / len(table))
     return table.rename_axis("node")
@@ -100,7 +98,7 @@ def _bands(
 ) -> pd.DataFrame:
     if not 0 < prob < 1:
         raise InputError(f"`prob` must be between 0 and 1, not {prob}.")
-    data, count = fitted.settings.data, len(fitted.settings.data.nodes)
+    data, count = fitted.model.data, len(fitted.model.data.nodes)
     mean, spread = (part.ravel() for part in smooth(fitted, series, times, _DRAWS, noise, seed))
     reach = stats.norm.ppf(0.5 + prob / 2) * spread
     table = pd.DataFrame(_labels(data, series.repeat(count), times.repeat(count)))

@@ -14,7 +14,7 @@ from pgnet.data.reader import Source, as_data
 from pgnet.errors import InputError
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.kalman.likelihood import DIMENSIONS, Parameters
-from pgnet.gp.model.inputs import check_inputs, drive, held_levels, pushed
+from pgnet.gp.model.inputs import check_inputs, drive, held_levels, needs_effects
 from pgnet.gp.model.likelihood import check_order
 from pgnet.gp.pymc import op as ops
 
@@ -76,7 +76,7 @@ def CoupledMatern(
     done = None
     if data.input_names and (trend is None or effects is not None or targets):
         known = check_inputs(data, targets)
-        if effects is None and trend is None and pushed(data, known):
+        if effects is None and trend is None and needs_effects(data, known):
             raise InputError("The data have inputs: give their `effects`, or ignore them.")
         done = drive(data, known, held_levels(data, known))
     elif effects is not None or targets:

@@ -3,66 +3,68 @@
 import pymc as pm
 import pytensor.tensor as pt
 
-from pgnet.arguments import is_prior, register
-from pgnet.gp.model.objective import Objective
+from pgnet.arguments import is_fixed, register
+from pgnet.gp.model import priors
+from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.pymc.distribution import CoupledMatern
 from pgnet.gp.pymc.stable import Stable
 
 
-def build(objective: Objective) -> pm.Model:
-    """The model whose posterior mode minimises `objective`."""
-    space, data = objective.space, objective.likelihood.data
-    joint = " -> " if space.directed else " - "
-    coords = {
-        "node": data.nodes,
-        "source": data.nodes,
-        "target": data.nodes,
-        "edge": [joint.join(data.nodes[end] for end in pair) for pair in space.pairs],
+def variable_names(space: ParameterSpace) -> dict[str, str]:
+    """The name of the free variable behind each part of z."""
+    blocks = {name: block for name, block in space.blocks.items() if block.size}
+    return {n: n + ("_z" if b.user_prior is None else "_prior") for n, b in blocks.items()}
+
+
+def build(space: ParameterSpace) -> pm.Model:
+    """The model with all candidate links present, whose mode is that of `fit(method="map")`."""
+    model, data = space.model, space.model.likelihood.data
+    joint = " -> " if model.directed else " - "
+    coords = dict.fromkeys(("node", "source", "target"), data.nodes) | {
+        "edge": tuple(joint.join(data.nodes[end] for end in pair) for pair in model.pairs),
         "input": data.input_names,
-        "row": range(len(data.times)),
     }
-    with pm.Model(coords=coords, model=None) as model:
-        parts = {}
-        for name, where in space.slices.items():
-            size, block = where.stop - where.start, space.blocks.get(name)
-            if block is not None and is_prior(block.form):
-                own = register(model, f"{name}_prior", block.form)
-                parts[name] = pt.atleast_1d(own)
-            elif name == "strength" and len(space.pairs) and not space.directed:
-                parts[name] = pm.Normal("strength_z", shape=size, transform=Stable(space))
+    with pm.Model(coords={**coords, "row": range(len(data.times))}, model=None) as built:
+        parts = dict.fromkeys(space.blocks, pt.zeros(0))
+        for name, label in variable_names(space).items():
+            block = space.blocks[name]
+            if block.user_prior is not None:
+                parts[name] = pt.atleast_1d(register(built, label, block.user_prior))
+            elif name == "loadings":  # at 0 they have no gradient, so no optimiser would leave it
+                start = space.split(space.starts()[0])[name]
+                parts[name] = pm.StudentT(
+                    label, priors.LOADING_TAILS, shape=block.size, initval=start
+                )
+            elif name == "strength" and len(model.pairs) and not model.directed:
+                parts[name] = pm.Normal(label, shape=block.size, transform=Stable(space))
             else:
-                parts[name] = pm.Normal(f"{name}_z", shape=size) if size else pt.zeros(0)
+                parts[name] = pm.Normal(label, shape=block.size)
 
         values = space.values(space.theta(parts, pt), pt)
-        for name in [*space.blocks, *(["decay"] if space.tied else [])]:
-            if name == "rate" and space.blocks[name].size == 1:
+        for name in [name for name, form in model.full_forms.items() if not is_fixed(form)]:
+            if name == "rate" and space.coordinates.rates == 1:
                 values[name] = pm.Deterministic(name, values[name][0])
             else:
                 pm.Deterministic(name, values[name], dims="node")
-        if len(space.pairs):
-            source, target = space.pairs.T
+        if len(model.pairs):
+            source, target = model.pairs.T
             pm.Deterministic("coupling", values["coupling"], dims=("target", "source"))
             pm.Deterministic("weight", values["coupling"][target, source], dims="edge")
         if "effects" in values:
             pm.Deterministic("effects", values["effects"], dims=("node", "input"))
         if "shocks" in values:
             pm.Deterministic("shocks", values["shocks"], dims=("target", "source"))
+        if "delay" in values:
+            values["delay"] = pm.Deterministic("delay", values["delay"][0])
 
         targets: dict[str, list[tuple[str, str]]] = {}
-        for name, node, kind in objective.likelihood.targets:
+        for name, node, kind in model.targets:
             targets.setdefault(name, []).extend([(node, kind)] * (node in data.nodes))
-        readings = CoupledMatern(
-            "y",
-            order=space.order,
-            directed=space.directed,
-            observed=data,
-            targets=targets,
-            dims=("row", "node"),
-            **values,
-        )
-        if objective.weight != 1:
+        options = {"order": model.order, "directed": model.directed, "targets": targets}
+        readings = CoupledMatern("y", observed=data, dims=("row", "node"), **options, **values)
+        if model.baseline.weight != 1:
             # Taking out a shared response or drift uses up some of the readings.
             loglik = pm.logp(readings, data.values)
-            excess = pt.switch(pt.isinf(loglik), 0.0, (1 - objective.weight) * loglik)
+            excess = pt.switch(pt.isinf(loglik), 0.0, (1 - model.baseline.weight) * loglik)
             pm.Potential("shared_response", -excess)
-    return model
+    return built

@@ -6,7 +6,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-from pgnet.gp.model.parameters import Space
+from pgnet.gp.model.parameters import ParameterSpace
 
 _POWER = 4  # higher is closer to the identity inside, and bends harder at the edge
 
@@ -21,10 +21,10 @@ class Stable(Transform):
     name = "stable"
     ndim_supp = 1
 
-    def __init__(self, space: Space) -> None:
-        self._width, self._count = space.width, len(space.pairs)
+    def __init__(self, space: ParameterSpace) -> None:
+        self._width, self._count = space.width, len(space.model.pairs)
         self._powers = (np.arange(space.links) < self._count) / _POWER  # inputs stay as they are
-        self._cells = np.minimum(space.chart.edges, self._count).reshape(space.nodes, -1)
+        self._cells = np.minimum(space.coordinates.edges, self._count).reshape(space.nodes, -1)
 
     def _reach(self, value: Any) -> Any:
         """r^p. Not by `eigh`, whose gradient is NaN where two eigenvalues meet."""

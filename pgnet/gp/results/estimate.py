@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgnet.errors import InputError
+from pgnet.gp.model.statement import ADJUSTMENTS, Model
 from pgnet.output.edges import rank_and_select
 from pgnet.output.result import Result
 
@@ -30,13 +31,11 @@ class Estimate(Result):
 
     Attributes:
         method: "map" or "ml".
-        loglik: The log-likelihood at the estimate.
+        loglik: The log-likelihood at the estimate; NaN above 150 nodes.
         problem: Why the fit has not converged, or None.
         directed: Whether edges have a direction.
-        time_unit: Weights, decays and rates are per this unit.
         parameters: One row a node: each parameter, and its standard error as `<name>_se`.
-        shocks: The covariance of the driving noise (P, P), where it was estimated.
-        adjustments: The other causes that the fit allowed for, such as "offsets".
+        shocks: The correlations of the driving noise (P, P), where it was estimated.
         set_aside: The nodes that could not be fitted, each with the reason.
         unmatched: The names in the prior knowledge that are no node's.
     """
@@ -45,13 +44,12 @@ class Estimate(Result):
     loglik: float
     problem: str | None
     directed: bool
-    time_unit: str
     parameters: pd.DataFrame
     shocks: pd.DataFrame | None
-    adjustments: tuple[str, ...]
     _fitted: "Fitted"
     _pairs: pd.DataFrame  # indexed by source and target; may leave out pairs that have no edge
-    _inputs: pd.DataFrame | None = None  # the same by input and target
+    _inputs: pd.DataFrame | None  # the same by input and target
+    _shock_edges: pd.DataFrame | None
     set_aside: Mapping[str, str] = field(default_factory=dict)
     unmatched: tuple[str, ...] = ()
 
@@ -61,9 +59,24 @@ class Estimate(Result):
         return tuple(self.parameters.index)
 
     @property
+    def model(self) -> Model:
+        """The model that was computed, with every choice made. Print it to read it."""
+        return self._fitted.model
+
+    @property
+    def time_unit(self) -> str:
+        """Weights, decays and rates are per this unit."""
+        return self.data.time_unit
+
+    @property
+    def adjustments(self) -> tuple[str, ...]:
+        """The other causes that the model allows for, such as "offsets"."""
+        return self.model.adjustments
+
+    @property
     def data(self) -> "Data":
         """The table, without the nodes that were set aside."""
-        return self._fitted.settings.data
+        return self.model.data
 
     @property
     def coupling(self) -> pd.DataFrame:
@@ -75,7 +88,7 @@ class Estimate(Result):
     @property
     def order(self) -> int:
         """The order that was given or chosen."""
-        return self._fitted.settings.order
+        return self.model.order
 
     @property
     def process(self) -> "Process":
@@ -107,7 +120,11 @@ class Estimate(Result):
         names, count = np.array(self.nodes, dtype=object), len(self.nodes)
         listed = ~np.eye(count, dtype=bool) if self.directed else ~np.tri(count, dtype=bool)
         index = pd.MultiIndex.from_arrays(names[np.argwhere(listed).T], names=["source", "target"])
-        return _completed(self._pairs, index)
+        table = _completed(self._pairs, index)
+        if "either" in table:  # an arrow that is ruled out may still have its reverse
+            reverse = table["either"].to_numpy()[index.get_indexer(index.swaplevel())]
+            table["either"] = table["either"].clip(lower=reverse)
+        return table
 
     def edges(self, fdr: float = 0.1) -> pd.DataFrame:
         """Every pair of nodes, strongest evidence first: the columns of `edges.csv`.
@@ -125,10 +142,21 @@ class Estimate(Result):
         index = pd.MultiIndex.from_product(names, names=["input", "target"])
         return rank_and_select(_completed(self._inputs, index).reset_index(), fdr)
 
+    def shock_edges(self, fdr: float = 0.1) -> pd.DataFrame:
+        """The network of shocks that hit nodes at once: the columns of `shocks.csv`."""
+        if self._shock_edges is None:
+            raise InputError(
+                "This result has no table of shocks: that needs `shocks=True` or a directed "
+                "network, and at most 150 nodes."
+            )
+        table = rank_and_select(self._shock_edges.copy(), fdr, "probability")
+        return table.rename(columns={"strength": "correlation"})
+
     def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
         """What the command line writes, by the name of each file."""
         tables = {"edges.csv": self.edges(fdr), "nodes.csv": self.parameters.reset_index()}
-        return tables if self._inputs is None else tables | {"inputs.csv": self.inputs(fdr)}
+        tables |= {} if self._inputs is None else {"inputs.csv": self.inputs(fdr)}
+        return tables | ({} if self._shock_edges is None else {"shocks.csv": self.shock_edges(fdr)})
 
     def predict(
         self,
@@ -188,15 +216,8 @@ class Estimate(Result):
 
     def notes(self) -> list[str]:
         """What a reader of the edges should know, one sentence each."""
-        told = {
-            "offsets": "Each series has its own level, so differences in level give no edges.",
-            "shared_response": "The series share a course in time, which was taken out.",
-            "drift": "The readings drift slowly, and that drift was taken out.",
-            "shocks": "Shocks may hit several nodes at once without giving arrows.",
-            "normalised": "The rows look normalised, so only differences within a row count.",
-        }
-        notes = [told[name] for name in self.adjustments]
-        if self._fitted.settings.begin == "rest" and self._inputs is not None:
+        notes = [ADJUSTMENTS[name] for name in self.adjustments]
+        if self.model.begin == "rest" and self._inputs is not None:
             notes.append("Each series is taken to be at rest until its inputs begin.")
         return notes + self._cautions()
 
@@ -221,7 +242,7 @@ class Estimate(Result):
 
 
 def _completed(table: pd.DataFrame, index: pd.MultiIndex) -> pd.DataFrame:
-    """The table on that index, with the links that it lacks ruled out."""
+    """The `table` with a row for all of `index`, and the links that it lacked ruled out."""
     odds = table["log_odds"].reindex(index, fill_value=-np.inf)
     return table.reindex(index, fill_value=0.0).assign(log_odds=odds)
 

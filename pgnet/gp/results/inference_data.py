@@ -4,96 +4,104 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from arviz_base import from_dict
 
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import for_all_series
+from pgnet.gp.model.parameters import NODE_PARAMETERS
 from pgnet.jit import Floats
 
-_PREDICTED_CELLS = 10**7  # over all draws; larger tables get fewer draws
-_SAMPLE = ("chain", "draw")
-
-
-def parameters(fitted: Fitted) -> xr.Dataset:
-    """The draws, with named coordinates."""
-    settings = fitted.settings
-    nodes, joint = list(settings.data.nodes), " -> " if settings.directed else " - "
-    edges = [joint.join(nodes[end] for end in pair) for pair in settings.pairs]
-    found: dict[str, tuple[tuple[str, ...], Floats]] = {}
-    for name in ("weight", *("effect" if name == "effects" else name for name in fitted.draws)):
-        value = fitted.of(name)
-        if name in ("weight", "strength"):
-            found[name] = ((*_SAMPLE, "edge"), value)
-        elif name == "effect":
-            found[name] = ((*_SAMPLE, "node", "input"), value)
-        elif name == "shocks":
-            found[name] = ((*_SAMPLE, "node", "other"), value)
-        elif (value == value[..., :1]).all():  # the nodes share it
-            found[name] = (_SAMPLE, value[..., 0])
-        else:
-            found[name] = ((*_SAMPLE, "node"), value)
-    coords = dict(zip(_SAMPLE, map(np.arange, fitted.shape), strict=True))
-    labels = {"node": nodes, "edge": edges} | ({"other": nodes} if "shocks" in found else {})
-    labels |= {"input": list(settings.data.input_names)} if "effect" in found else {}
-    return xr.Dataset(found, coords | labels)
-
-
-def row_terms(fitted: Fitted) -> Floats:
-    """(draws of all chains, rows): each row's log density, given the earlier ones of its series."""
-    terms = [fitted.likelihood.innovations(for_all_series(values))[1] for values in fitted.each()]
-    return fitted.settings.baseline.weight * np.array(terms)
+_MOST_CELLS = 10**7  # of predicted readings over all draws; larger tables get fewer draws
+_MOST_SHOCKED = 150  # nodes, for which each draw's covariance of the shocks is listed
+_TABLE = ["row", "node"]
 
 
 def build(
     fitted: Fitted, prior: Fitted | None, statistics: Mapping[str, Floats], seed: int
 ) -> xr.DataTree:
     """Every group. Readings are those that the network sees, without their baseline."""
-    data, rng = fitted.likelihood.data, np.random.default_rng(seed)
-    posterior = parameters(fitted)
-    if (fitted.draws["strength"] == 0).any():
-        posterior["edge_count"] = (posterior["strength"] != 0).sum("edge")
-    draws = {name: posterior[name] for name in _SAMPLE}
-    cells = {"row": np.arange(len(data.times)), "node": list(data.nodes)}
-    labels = {
-        "time": data.to_labels(data.times),
-        "series": np.array(data.series_names)[data.series],
+    data, rng, model = fitted.likelihood.data, np.random.default_rng(seed), fitted.model
+    joint, times = " -> " if model.directed else " - ", data.to_labels(data.times)
+    coords = {
+        "node": list(data.nodes),
+        "other": list(data.nodes),
+        "input": list(data.input_names),
+        "edge": [joint.join(data.nodes[end] for end in pair) for pair in model.pairs],
     }
+    posterior = _parameters(fitted)
+    if (posterior["strength"] == 0).any():
+        posterior["edge_count"] = (posterior["strength"] != 0).sum(axis=-1)
+    dims = {name: ["node"] for name, value in posterior.items() if value.ndim == 3}
+    dims |= {"weight": ["edge"], "strength": ["edge"], "time": ["row"], "series": ["row"]}
+    dims |= {"effect": ["node", "input"], "shocks": ["node", "other"], "y": _TABLE}
+    zone = getattr(times, "tz", None)  # netCDF has none, so such dates are given in UTC
+    labels = {"time": np.asarray(times.tz_convert(None) if zone else times)}
     groups = {
         "posterior": posterior,
-        "sample_stats": xr.Dataset({n: (_SAMPLE, v) for n, v in statistics.items()}, draws),
-        "observed_data": xr.Dataset({"y": (("row", "node"), data.values)}, cells),
-        "constant_data": xr.Dataset(
-            {n: ("row", v) for n, v in labels.items()}, {"row": cells["row"]}
-        ),
-        "posterior_predictive": _predicted(fitted, rng).assign_coords(cells),
-        "log_likelihood": _log_likelihood(fitted).assign_coords(draws),
+        "sample_stats": dict(statistics),
+        "observed_data": {"y": data.values},
+        "constant_data": labels | {"series": np.array(data.series_names)[data.series]},
     }
-    if prior is not None:
-        groups["prior"] = parameters(prior)
-        groups["prior_predictive"] = _predicted(prior, rng).assign_coords(cells)
-    return xr.DataTree.from_dict(groups)
+    tree = from_dict(
+        groups | ({"prior": _parameters(prior)} if prior else {}), coords=coords, dims=dims
+    )
+    if zone:
+        tree["constant_data"]["time"].attrs["note"] = f"in UTC; the table's zone is {zone}"
+    tree["posterior_predictive"], tree["log_likelihood"] = _predicted(fitted, rng), _terms(fitted)
+    if prior:
+        tree["prior_predictive"] = _predicted(prior, rng)
+    for group in tree.children.values():
+        group.attrs.pop("created_at", None)  # the same result gives the same tree
+    return tree
+
+
+def _parameters(fitted: Fitted) -> dict[str, Floats]:
+    """The draws that users know by name. One that all nodes share has no axis of nodes."""
+    found = {name: fitted.of(name) for name in ("weight", "strength")}
+    for name in [name for name in fitted.draws if name in (*NODE_PARAMETERS, "delay")]:
+        value = fitted.of(name)
+        found[name] = value[..., 0] if (value == value[..., :1]).all() else value
+    if "start_mean" in fitted.draws:
+        found["start_level"] = fitted.of("mean") + fitted.of("scale") * fitted.of("start_mean")
+        found["start_spread"] = fitted.of("scale") * fitted.of("start_sd")
+    if "effects" in fitted.draws:
+        found["effect"] = fitted.effects_in_table_units()
+    if (
+        fitted.draws.keys() & {"shocks", "loadings"}
+        and len(fitted.model.data.nodes) <= _MOST_SHOCKED
+    ):
+        shocks = np.array([values["shocks"] for values in fitted.each()])
+        found["shocks"] = shocks.reshape(fitted.shape + shocks.shape[1:])
+    return found
 
 
 def _predicted(fitted: Fitted, rng: np.random.Generator) -> xr.Dataset:
+    """Tables drawn from the model, with readings in the cells that the data have."""
     data, (chains, draws) = fitted.likelihood.data, fitted.shape
-    count = min(draws, max(_PREDICTED_CELLS // (chains * data.values.size), 10))
+    count = min(draws, max(_MOST_CELLS // (chains * data.values.size), 10))
     tables = []
     for values in fitted.each(count):
         white = np.where(data.seen, rng.standard_normal(data.values.shape), np.nan)
-        fresh = fitted.likelihood.on(replace(data, values=white))
+        fresh = fitted.likelihood.with_readings(replace(data, values=white))
         tables.append(fresh.coloured(for_all_series(values)).data.values)
+    coords = {"chain": range(chains), "draw": np.linspace(0, draws - 1, count).astype(int)}
+    coords |= {"row": range(len(data.times)), "node": list(data.nodes)}
     cells = np.reshape(tables, (chains, count, *data.values.shape))
-    coords = {"chain": np.arange(chains), "draw": np.linspace(0, draws - 1, count).astype(int)}
-    return xr.Dataset({"y": ((*_SAMPLE, "row", "node"), cells)}, coords)
+    return xr.DataArray(cells, coords).to_dataset(name="y")
 
 
-def _log_likelihood(fitted: Fitted) -> xr.Dataset:
-    """One term for each series, which are independent; for a lone series, one for each row."""
-    data, terms = fitted.likelihood.data, row_terms(fitted).reshape(*fitted.shape, -1)
+def _terms(fitted: Fitted) -> xr.Dataset:
+    """The log-likelihood of each series, which are independent; for a lone series, of each row."""
+    data, terms = fitted.likelihood.data, fitted.row_terms().reshape(*fitted.shape, -1)
     if len(data.series_names) == 1:
-        rows = np.flatnonzero(data.seen.any(axis=1))
-        note = {"terms": "each row given the earlier ones: compare models with pgnet.compare"}
-        return xr.Dataset({"y": ((*_SAMPLE, "row"), terms[..., rows], note)}, {"row": rows})
-    totals = np.add.reduceat(terms, np.flatnonzero(np.diff(data.series, prepend=-1)), axis=2)
-    note = {"terms": "each whole series, so loo leaves one series out"}
-    return xr.Dataset({"y": ((*_SAMPLE, "series"), totals, note)}, {"series": [*data.series_names]})
+        labels = pd.Index(np.flatnonzero(data.seen.any(axis=1)), name="row")
+        terms = terms[..., labels]
+        note = "each row given the earlier ones: compare models with pgnet.compare"
+    else:
+        labels = pd.Index(data.series_names, object, name="series")
+        terms = np.add.reduceat(terms, np.flatnonzero(data.opens), axis=2)
+        note = "each whole series, so loo leaves one series out"
+    coords = {"chain": range(fitted.shape[0]), "draw": range(fitted.shape[1]), labels.name: labels}
+    return xr.DataArray(terms, coords, attrs={"terms": note}).to_dataset(name="y")

@@ -3,8 +3,8 @@ import pytest
 
 import pgnet
 from pgnet.gp.engines.search.fitter import Fitter
-from pgnet.gp.engines.search.neighbours import Outlook, toggled
-from pgnet.gp.engines.search.scores import Charge, Counts
+from pgnet.gp.engines.search.neighbours import Neighbourhood, toggled
+from pgnet.gp.engines.search.scores import Counts, Penalty
 
 
 def test_the_screen_foretells_exact_fits(chain):
@@ -15,9 +15,9 @@ def test_the_screen_foretells_exact_fits(chain):
     fitter = Fitter(pgnet.GPNetwork(table.readings)._screened().objective(False), False)
     graph = np.array([1, 0, 0, 1, 0, 1], bool)
     fit = fitter.fit(graph, fitter.origins()[0], None)[0]
-    charge = Charge("bic", np.full(6, np.nan), Counts(9000, 36000, 17))
-    outlook = Outlook(fitter, fit, charge, np.zeros(6, bool))
+    penalty = Penalty("bic", np.full(6, np.nan), Counts(9000, 36000, 17))
+    neighbourhood = Neighbourhood(fitter, fit, penalty, np.zeros(6, bool))
     for edge in (1, 2, 4, 5):
         exact = fitter.fit(toggled(graph, edge), fit, None)[0].loglik - fit.loglik
-        assert outlook.changes[edge] == pytest.approx(exact, rel=0.2, abs=0.1)
-    assert outlook.changes[1] > 3 > -3 > outlook.changes[5]
+        assert neighbourhood.changes[edge] == pytest.approx(exact, rel=0.2, abs=0.1)
+    assert neighbourhood.changes[1] > 3 > -3 > neighbourhood.changes[5]

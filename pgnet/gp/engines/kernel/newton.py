@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgnet.gp.engines.kernel.cholesky import dot, factorise, solve
-from pgnet.gp.model.kernel.coordinates import Chart, parameters
-from pgnet.gp.model.kernel.density import Surface, height
+from pgnet.gp.model.kernel.coordinates import Coordinates, assemble
+from pgnet.gp.model.kernel.density import Density, log_density
 from pgnet.jit import Floats, Ints, entry, kernel
 
 POWER, SHIFT, LOW, HIGH = range(4)  # the rows of a warp (4, coordinates)
@@ -24,16 +24,16 @@ _LONGEST_STEP = 1.0
 
 
 class _Problem(NamedTuple):
-    surface: Any
+    density: Any  # the fields of a Density
     warp: Floats
     barrier: float
 
 
 @kernel
-def _add_barrier(gradient: Floats, theta: Floats, chart: Chart, weight: float) -> float:
-    """weight * log det(I - coupling), the paper's Omega, with fixed decays."""
-    given = parameters(theta, chart)[0]
-    omega, decay = given.coupling[0], given.decay[0]
+def _add_barrier(gradient: Floats, theta: Floats, where: Coordinates, weight: float) -> float:
+    """weight * log det(I - coupling), for fixed decays. Its gradient is added to `gradient`."""
+    found = assemble(theta, where, np)
+    omega, decay = found.coupling, found.decay
     nodes, total = len(decay), 0.0
     for row in range(nodes):
         for column in range(nodes):
@@ -47,13 +47,13 @@ def _add_barrier(gradient: Floats, theta: Floats, chart: Chart, weight: float) -
         total += 2.0 * weight * math.log(omega[row, row])
         for column in range(nodes):
             root = math.sqrt(decay[row] * decay[column])
-            gradient[chart.edges[row * nodes + column]] -= root * inverse[column]
+            gradient[where.edges[row * nodes + column]] -= root * inverse[column]
     return total
 
 
 @kernel
 def unwarp(x: Floats, warp: Floats) -> Floats:
-    """theta, with its last 0."""
+    """The coordinates theta at x, with their last 0."""
     theta = np.zeros(len(x) + 1)
     for at in range(len(x)):
         power = warp[POWER, at]
@@ -66,18 +66,18 @@ def _evaluate(problem: _Problem, x: Floats) -> tuple[float, Floats]:
     theta, gradient, warp = unwarp(x, problem.warp), np.zeros(len(x) + 1), problem.warp
     total = 0.0
     if problem.barrier:
-        chart = Chart(*Surface(*problem.surface).chart)
-        total = _add_barrier(gradient, theta, chart, problem.barrier)
+        where = Coordinates(*Density(*problem.density).coordinates)
+        total = _add_barrier(gradient, theta, where, problem.barrier)
         if total == -math.inf:
             return total, gradient[:-1]
-    value, slope = height(problem.surface, theta)
+    value, log_prior, slope = log_density(problem.density, theta)
     for at in range(len(x)):
         gradient[at] += slope[at]
         if warp[POWER, at]:
             gradient[at] /= -warp[POWER, at] * math.expm1(-x[at])
         if not math.isfinite(gradient[at]):
             value = -math.inf
-    return total + value, gradient[:-1]
+    return total + value + log_prior, gradient[:-1]
 
 
 @kernel
@@ -154,7 +154,7 @@ def climb(
     """Returns x, the value, the gradient, and whether a further step promises under `tolerance`.
 
     Args:
-        fields: The surface, the warp, and the weight of the barrier around the paper's set.
+        fields: The density, the warp, and the weight of the barrier around the paper's set.
         start: x, with its value and its gradient; a value of NaN has both computed.
         listed: (n,) the coordinates that the next two cover.
         curvature: (n, n) minus the Hessian, roughly. It is improved in place.

@@ -1,8 +1,9 @@
 """A Markov chain over graphs and parameters, on the exact likelihood.
 
-One gradient covers every absent edge. With the Fisher information it gives a quadratic model, in
-which a Gibbs sweep over a block of edges proposes several insertions and deletions at once. The
-exact likelihood then accepts or rejects them. Hamiltonian steps move all that is not 0.
+One gradient covers every absent link. With the Fisher information it gives a quadratic model, in
+which a Gibbs sweep over a block of links proposes several insertions and deletions at once, or an
+arrow is turned round. The exact likelihood then accepts or rejects that *jump*. Hamiltonian steps
+move all that is not 0.
 """
 
 import math
@@ -11,37 +12,30 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgnet.gp.engines.kernel.cholesky import dot, factorise, solve, solve_lower, solve_upper
-from pgnet.gp.model.kernel.coordinates import DECAY, RATE, Chart
-from pgnet.gp.model.kernel.density import Surface, height
-from pgnet.gp.model.kernel.graph_prior import (
-    FLIP,
-    REPLAY,
-    Spikes,
-    draw_slab,
-    log_prior,
-    log_slab,
-    sweep,
-)
+from pgnet.gp.engines.kernel.gibbs import DRAW, ODDS, REPLAY, sweep
+from pgnet.gp.model.kernel import graph_prior as g
+from pgnet.gp.model.kernel.coordinates import DECAY, RATE, Coordinates
+from pgnet.gp.model.kernel.density import Density, log_density
+from pgnet.gp.model.kernel.graph_prior import GraphPrior
 from pgnet.jit import Floats, Ints, entry, kernel, runtime
 
-# The columns of the statistics. The last two compare true and modelled curvature along proposals.
-STATISTICS = ("loglik", "lp", "acceptance_rate", "n_steps", "jumps", "jumps_taken", "bent", "model")
+# The columns of the statistics. Two more compare true and modelled curvature along the jumps.
+STATISTICS = ("loglik", "lp", "acceptance_rate", "n_steps", "jumps", "jumps_taken")
 LOGLIK, LP, ACCEPTANCE, STEPS, JUMPS, TAKEN, BENT, MODELLED = range(8)
 
 _DURATION = 2.2  # of a Hamiltonian path on average, in standard deviations
 _MOST_STEPS = 30
-_FEWEST_BLOCKS, _MOST_BLOCKS = 4, 40  # for each Hamiltonian path
-_SLAB_PRECISION = 15.0
+_FEWEST_BLOCKS, _MOST_BLOCKS, _REVERSALS = 4, 40, 3  # for each Hamiltonian path
 _NODE_RIDGE = 10.0  # keeps a jump's shear from following the bent ridges of the nodes' parameters
 
 
 class Walk(NamedTuple):
     """The target and the tuning."""
 
-    surface: Any  # the fields of a Surface
-    spikes: Any  # the fields of a Spikes
-    precision: Floats  # of the normal prior on the coordinates after the strengths
-    curvature: Floats  # of the log-likelihood in all coordinates, roughly
+    density: Any  # the fields of a Density
+    prior: Any  # the fields of a GraphPrior
+    choice: Floats  # among that prior's options; it is part of the state, and moves in place
+    curvature: Floats  # of the log density in all coordinates, roughly, without the links' prior
     step: float
     block: int
     eager: bool  # whether to take any clear rise, which helps to find the bulk but is not valid
@@ -51,77 +45,68 @@ class _Rest(NamedTuple):
     """The coordinates outside a block that are free to move."""
 
     moving: Ints
-    factor: Floats  # L, of their curvature
+    factor: Floats  # L, the Cholesky factor of their curvature
     ties: Floats  # (block, moving) L^-1 times the curvature between the two
 
 
 class _Point(NamedTuple):
     theta: Floats
     loglik: float
-    slope: Floats
-    lp: float
+    slope: Floats  # of the log density, without the links' prior
+    lp: float  # the log density, with it
 
 
 @kernel
-def _weigh(walk: Walk, theta: Floats, loglik: float, slope: Floats, slab: Floats) -> _Point:
-    spikes = Spikes(*walk.spikes)
-    lp, rest = loglik + log_prior(theta, spikes, slab), theta[len(spikes.odds) : -1]
-    for at in range(len(rest)):
-        lp -= 0.5 * rest[at] * dot(walk.precision[at], rest, len(rest))
-    return _Point(theta, loglik, slope, lp)
+def _visit(walk: Walk, theta: Floats) -> _Point:
+    loglik, log_prior, slope = log_density(walk.density, theta)
+    log_prior += g.log_prior(theta, GraphPrior(*walk.prior), walk.choice)
+    return _Point(theta, loglik, slope, loglik + log_prior)
 
 
 @kernel
-def _visit(walk: Walk, theta: Floats, slab: Floats) -> _Point:
-    loglik, slope = height(walk.surface, theta)
-    return _weigh(walk, theta, loglik, slope, slab)
-
-
-@kernel
-def _chance(walk: Walk, rise: float, correction: float) -> float:
+def _acceptance(walk: Walk, rise: float, correction: float) -> float:
     if walk.eager and rise > 3.0:
         return 1.0
     return math.exp(min(rise + correction, 0.0)) if math.isfinite(rise + correction) else 0.0
 
 
 @kernel
-def _kick(walk: Walk, push: Floats, point: _Point, slab: Floats, moving: Ints, size: float) -> None:
-    edges = len(point.theta) - 1 - len(walk.precision)
-    rest = point.theta[edges:-1]
+def _kick(walk: Walk, momentum: Floats, point: _Point, moving: Ints, size: float) -> None:
+    """Add `size` times the log density's gradient in the `moving` coordinates."""
+    prior = GraphPrior(*walk.prior)
     for place, at in enumerate(moving):
-        if at < edges:
-            prior = log_slab(point.theta[at], slab)[1]
-        else:
-            prior = -dot(walk.precision[at - edges], rest, len(rest))
-        push[place] += size * (point.slope[at] + prior)
+        momentum[place] += size * point.slope[at]
+        if at < len(prior.odds):
+            momentum[place] += size * g.log_slab(point.theta[at], walk.choice[g.kind(prior, at)])[1]
 
 
 @kernel
 def _mass(walk: Walk, theta: Floats, ridge: float) -> tuple[Ints, Floats]:
-    """All coordinates but the strengths that are 0, and the Cholesky factor of their curvature.
+    """All coordinates but the links that are 0, and the Cholesky factor of their curvature.
 
-    `ridge` is added for those that are no strengths. Both are empty if there is no such factor.
+    `ridge` is added for those that are no links. Both are empty if there is no such factor.
     """
-    edges, size = len(theta) - 1 - len(walk.precision), 0
-    moving = np.empty(len(theta), np.int64)
+    prior, moving, size = GraphPrior(*walk.prior), np.empty(len(theta), np.int64), 0
     for at in range(len(theta) - 1):
-        if at >= edges or theta[at] != 0.0:
+        if at >= len(prior.odds) or theta[at] != 0.0:
             moving[size], size = at, size + 1
     mass = np.empty((size, size))
     for place in range(size):
         for earlier in range(place + 1):
-            one, other = moving[place], moving[earlier]
-            prior = walk.precision[one - edges, other - edges] if other >= edges else 0.0
-            mass[place, earlier] = walk.curvature[one, other] + prior
-        mass[place, place] += _SLAB_PRECISION if moving[place] < edges else ridge
+            mass[place, earlier] = walk.curvature[moving[place], moving[earlier]]
+        if moving[place] < len(prior.odds):
+            slab = walk.choice[g.kind(prior, moving[place])]
+            mass[place, place] += 1.5 / (slab[g.SIZE] ** 2 + slab[g.WIDTH] ** 2)
+        else:
+            mass[place, place] += ridge
     return moving[: size if factorise(mass, size) else 0], mass
 
 
 @kernel
-def _slopes(walk: Walk, point: _Point, slab: Floats, block: Ints, rest: _Rest) -> Floats:
-    """The slope in the block's strengths, where the rest gives way to them."""
+def _slopes(walk: Walk, point: _Point, block: Ints, rest: _Rest) -> Floats:
+    """The slope in the block's links, where the rest shifts to suit them."""
     slopes, pull, size = point.slope.copy(), np.zeros(len(rest.moving)), len(rest.moving)
-    _kick(walk, pull, point, slab, rest.moving, 1.0)
+    _kick(walk, pull, point, rest.moving, 1.0)
     solve_lower(rest.factor, pull, size)
     for place in range(len(block)):
         slopes[block[place]] -= dot(rest.ties[place], pull, size)
@@ -129,11 +114,14 @@ def _slopes(walk: Walk, point: _Point, slab: Floats, block: Ints, rest: _Rest) -
 
 
 @kernel
-def _give_way(walk: Walk, theta: Floats, block: Ints, curvature: Floats) -> _Rest:
-    """The rest, which is the same before and after a jump. Fills in the block's `curvature`."""
+def _eliminate(walk: Walk, theta: Floats, block: Ints, curvature: Floats) -> _Rest:
+    """Fill in the block's `curvature`, with the rest integrated out.
+
+    The rest is the same before and after a jump.
+    """
     outside = theta.copy()
-    for edge in block:
-        outside[edge] = 0.0
+    for link in block:
+        outside[link] = 0.0
     moving, factor = _mass(walk, outside, _NODE_RIDGE)
     size, ties = len(moving), np.empty((len(block), len(moving)))
     for place in range(len(block)):
@@ -149,14 +137,18 @@ def _give_way(walk: Walk, theta: Floats, block: Ints, curvature: Floats) -> _Res
 
 @kernel
 def _jump(
-    walk: Walk, point: _Point, slab: Floats, block: Ints, odds: Floats, row: Floats, rng: Any
+    walk: Walk, point: _Point, block: Ints, forced: int, record: Floats, row: Floats, rng: Any
 ) -> _Point:
-    """Insert and delete edges of one block. The rest shifts to make up for them, by a shear."""
-    theta, curvature = point.theta.copy(), np.empty((len(odds), len(odds)))
-    rest, model = _give_way(walk, theta, block, curvature), (curvature, Spikes(*walk.spikes), slab)
-    before = _slopes(walk, point, slab, block, rest)
+    """Insert and delete links of one block, or if `forced` switch all of them.
+
+    The rest shifts to make up for them, by a shear. The statistics in `row` are added to.
+    """
+    theta, curvature = point.theta.copy(), np.empty((record.shape[1], record.shape[1]))
+    rest = _eliminate(walk, theta, block, curvature)
+    model = curvature, GraphPrior(*walk.prior), walk.choice, forced
+    before = _slopes(walk, point, block, rest)
     foretold, shift, changed = before.copy(), np.zeros(len(rest.moving)), False
-    forth = sweep(theta, foretold, block, model, runtime(FLIP), odds, rng)
+    forth = sweep(theta, foretold, block, model, runtime(DRAW), record, rng)
     for place in range(len(block)):
         change = theta[block[place]] - point.theta[block[place]]
         changed |= change != 0.0
@@ -168,23 +160,36 @@ def _jump(
     for other in range(len(shift)):
         theta[rest.moving[other]] += shift[other]
 
-    trial, backwards = _visit(walk, theta, slab), np.empty_like(block)
-    for place in range(len(block)):
-        backwards[-1 - place] = block[place]
-    after = _slopes(walk, trial, slab, block, rest)
-    back = sweep(theta.copy(), after.copy(), backwards, model, runtime(REPLAY), point.theta, rng)
-    chance = _chance(walk, trial.lp - point.lp, back - forth)
+    trial, backwards, old = _visit(walk, theta), block[::-1].copy(), point.theta.reshape((1, -1))
+    after = _slopes(walk, trial, block, rest)
+    back = sweep(theta.copy(), after.copy(), backwards, model, runtime(REPLAY), old, rng)
+    chance = _acceptance(walk, trial.lp - point.lp, back - forth)
     row[JUMPS], row[TAKEN] = row[JUMPS] + 1, row[TAKEN] + chance
     if not rng.random() < chance:
         return point
-    for edge in block:
-        row[BENT] += (theta[edge] - point.theta[edge]) * (before[edge] - after[edge])
-        row[MODELLED] += (theta[edge] - point.theta[edge]) * (before[edge] - foretold[edge])
+    for link in block:
+        row[BENT] += (theta[link] - point.theta[link]) * (before[link] - after[link])
+        row[MODELLED] += (theta[link] - point.theta[link]) * (before[link] - foretold[link])
     return trial
 
 
 @kernel
-def _glide(walk: Walk, point: _Point, slab: Floats, row: Floats, rng: Any) -> _Point:
+def _reverse(walk: Walk, point: _Point, pairs: Ints, links: int, rng: Any) -> _Point:
+    """Propose to turn one arrow round, among the `pairs` (n, 2) that have just one of their two."""
+    block, count = np.empty(2, np.int64), 0
+    for pair in pairs:
+        forward = point.theta[pair[0]] != 0.0
+        if forward != (point.theta[pair[1]] != 0.0):
+            count += 1
+            if rng.random() * count < 1:  # in the end each has been kept with the same chance
+                block[0], block[1] = pair[1 - forward], pair[0 + forward]
+    if not count:
+        return point
+    return _jump(walk, point, block, runtime(1), np.zeros((2, links)), np.zeros(MODELLED + 1), rng)
+
+
+@kernel
+def _hamiltonian(walk: Walk, point: _Point, row: Floats, rng: Any) -> _Point:
     """Hamiltonian Monte Carlo on the current graph, with the curvature as its mass."""
     moving, mass = _mass(walk, point.theta, 0.0)
     size = len(moving)
@@ -192,75 +197,78 @@ def _glide(walk: Walk, point: _Point, slab: Floats, row: Floats, rng: Any) -> _P
         row[ACCEPTANCE] = 1.0
         return point
 
-    white, push = np.empty(size), np.empty(size)
+    white, momentum = np.empty(size), np.empty(size)
     for place in range(size):
         white[place] = rng.standard_normal()
-        push[place] = dot(mass[place], white, place + 1)
+        momentum[place] = dot(mass[place], white, place + 1)
     step, trial = walk.step * (0.6 + 0.8 * rng.random()), point
     for _ in range(min(math.ceil(_DURATION * (0.5 + rng.random()) / step), _MOST_STEPS)):
-        _kick(walk, push, trial, slab, moving, 0.5 * step)
-        speed, theta = push.copy(), trial.theta.copy()
+        _kick(walk, momentum, trial, moving, 0.5 * step)
+        speed, theta = momentum.copy(), trial.theta.copy()
         solve(mass, speed, size)
         for place in range(size):
             theta[moving[place]] += step * speed[place]
-        trial, row[STEPS] = _visit(walk, theta, slab), row[STEPS] + 1
+        trial, row[STEPS] = _visit(walk, theta), row[STEPS] + 1
         if not trial.lp > point.lp - 1e3:  # unstable, or hopeless
             return point
-        _kick(walk, push, trial, slab, moving, 0.5 * step)
-    speed = push.copy()
+        _kick(walk, momentum, trial, moving, 0.5 * step)
+    speed = momentum.copy()
     solve(mass, speed, size)
-    kinetic = 0.5 * (dot(push, speed, size) - dot(white, white, size))
-    row[ACCEPTANCE] = _chance(walk, trial.lp - point.lp, -kinetic)
+    kinetic = 0.5 * (dot(momentum, speed, size) - dot(white, white, size))
+    row[ACCEPTANCE] = _acceptance(walk, trial.lp - point.lp, -kinetic)
     return trial if rng.random() < row[ACCEPTANCE] else point
 
 
 @kernel
-def _swap(walk: Walk, point: _Point, slab: Floats, rng: Any) -> _Point:
+def _swap(walk: Walk, point: _Point, rng: Any) -> _Point:
     """Exchange the average log rate and log decay, to cross between their two peaks."""
-    chart, theta = Chart(*Surface(*walk.surface).chart), point.theta.copy()
-    rates, decays, fixed = chart.slots[RATE], chart.slots[DECAY], len(theta) - 1
-    if chart.order == 1 or rates[0] == decays[0] or rates[0] == fixed or decays[0] == fixed:
+    where, theta = Coordinates(*Density(*walk.density).coordinates), point.theta.copy()
+    rates, decays, fixed = where.slots[RATE], where.slots[DECAY], len(theta) - 1
+    if where.order == 1 or rates[0] == decays[0] or rates[0] == fixed or decays[0] == fixed:
         return point
     gap = 0.0
     for node in range(len(rates)):
-        ratio = math.log(chart.centre[DECAY, node] / chart.centre[RATE, node])
+        ratio = math.log(where.centre[DECAY, node] / where.centre[RATE, node])
         gap += (theta[decays[node]] - theta[rates[node]] + ratio) / len(rates)
     for node in range(len(rates)):
         theta[rates[node]] = point.theta[rates[node]] + gap
         theta[decays[node]] = point.theta[decays[node]] - gap
-    trial = _visit(walk, theta, slab)
-    return trial if rng.random() < _chance(walk, trial.lp - point.lp, 0.0) else point
+    trial = _visit(walk, theta)
+    return trial if rng.random() < _acceptance(walk, trial.lp - point.lp, 0.0) else point
 
 
 @entry
 def advance(
-    fields: Any, theta: Floats, free: Ints, iterations: int, rng: Any
+    fields: Any, theta: Floats, free: Ints, reversible: Ints, steps: int, rng: Any
 ) -> tuple[Floats, Floats, Floats]:
-    """Draws of theta, their statistics, and each edge's mean log odds under the quadratic model.
+    """Draws of theta, their statistics, and each link's mean log odds under the quadratic model.
 
-    `free` lists the edges that may come and go. It is shuffled in place.
+    `free` lists the links that may come and go, and `reversible` (n, 2) the pairs of them that are
+    each other's reverse. The first is shuffled in place.
     """
     walk = Walk(*fields)
-    spikes = Spikes(*walk.spikes)
-    draws, rows = np.empty((iterations, len(theta))), np.zeros((iterations, len(STATISTICS)))
-    point, odds = _visit(walk, theta, spikes.slabs[0]), np.zeros(len(spikes.odds))
-    per_pass = -(-len(free) // walk.block)
+    prior, point = GraphPrior(*walk.prior), _visit(walk, theta)
+    draws, rows = np.empty((steps, len(theta))), np.zeros((steps, MODELLED + 1))
+    record, per_pass = np.zeros((2, len(prior.odds))), -(-len(free) // walk.block)
     blocks = min(max(per_pass, _FEWEST_BLOCKS), _MOST_BLOCKS) if per_pass else 0
-    for iteration, row in enumerate(rows):
-        slab = draw_slab(point.theta, spikes, rng)
-        point = _weigh(walk, point.theta, point.loglik, point.slope, slab)
+    for step, row in enumerate(rows):
+        lp = point.lp - g.log_prior(point.theta, prior, walk.choice)
+        g.update_choice(point.theta, prior, walk.choice, rng)
+        lp += g.log_prior(point.theta, prior, walk.choice)
+        point = _Point(point.theta, point.loglik, point.slope, lp)
         for number in range(blocks):
             first = number % per_pass * walk.block
             for place in range(0 if first else len(free)):
                 other = int(rng.random() * (place + 1))
                 free[place], free[other] = free[other], free[place]
-            point = _jump(walk, point, slab, free[first : first + walk.block], odds, row, rng)
-        point = _glide(walk, point, slab, row, rng)
+            block = free[first : first + walk.block]
+            point = _jump(walk, point, block, runtime(0), record, row, rng)
+        for _ in range(_REVERSALS):
+            point = _reverse(walk, point, reversible, len(prior.odds), rng)
+        point = _hamiltonian(walk, point, row, rng)
         if rng.random() < 0.5:
-            point = _swap(walk, point, slab, rng)
+            point = _swap(walk, point, rng)
         row[LOGLIK], row[LP] = point.loglik, point.lp
         for at in range(len(theta)):
-            draws[iteration, at] = point.theta[at]
-    for edge in range(len(odds)):
-        odds[edge] /= iterations * blocks / per_pass if per_pass else 1.0
-    return draws, rows, odds
+            draws[step, at] = point.theta[at]
+    return draws, rows, record[ODDS] / (steps * blocks / per_pass if per_pass else 1.0)

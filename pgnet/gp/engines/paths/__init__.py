@@ -1,1 +1,1 @@
-"""Directed networks and inputs, by sampling the hidden paths on a grid of times."""
+"""The path sampler: a directed network's graph, drawn with its hidden paths on a grid of times."""

@@ -1,100 +1,120 @@
-"""One chain of the path sampler. Its functions return what they change, so they run anywhere."""
-
-from typing import NamedTuple
+"""One chain of the path sampler."""
 
 import numpy as np
 
+from pgnet.gp.engines.paths.grid import OWN_PARAMETERS, Layout
 from pgnet.gp.engines.paths.kernel import state as k
-from pgnet.gp.engines.paths.kernel.state import Grid, State
-from pgnet.gp.engines.paths.kernel.sweep import sweep
+from pgnet.gp.engines.paths.kernel.state import State
+from pgnet.gp.engines.paths.kernel.sweep import sweep_network, sweep_rest
+from pgnet.gp.model.parameters import ParameterSpace
+from pgnet.gp.model.states import is_stable
 from pgnet.jit import Floats
+from pgnet.mcmc.loop import Block
 
 _SETTLING = 25  # sweeps without edges, in which shocks and inputs get the first claim on the data
 
 
-class Draw(NamedTuple):
-    """What is kept of a state."""
+class Chain:
+    """A state and its random numbers. It starts without edges, with paths that follow the readings.
 
-    weights: Floats
-    own: Floats
-    centres: Floats
-    delay: Floats
-
-
-class Chain(NamedTuple):
-    """A state, and its random numbers."""
-
-    state: State
-    rng: np.random.Generator
-
-
-def begin(rng: np.random.Generator, grid: Grid, inputs: Floats) -> Chain:
-    """A chain without edges, whose paths follow the readings."""
-    (size, points), sources, priors = grid.counts.shape, len(grid.sources), np.array(k.PRIORS)
-    shocks = rng.normal(size=(points, grid.shocks))
-    design = np.hstack([np.zeros((points, sources)), inputs, shocks, np.ones((points, 1))])
-    active = np.tile(np.arange(design.shape[1]) >= sources + grid.inputs, (size, 1))
-    centres = rng.normal(priors[:, 0], 0.3 * priors[:, 1])
-    centres[k.DECAY] = min(centres[k.DECAY], np.log(0.5 * k.FASTEST / grid.usual_step))
-    state = State(
-        paths=np.zeros((size, points)),
-        design=design,
-        weights=np.zeros(active.shape),
-        active=active,
-        errors=np.zeros((size, points)),
-        whitening=np.zeros((size, 2, points)),
-        own=np.tile(centres, (size, 1)),
-        centres=centres,
-        start=np.zeros(size),
-        offset=np.zeros((size, points)),
-        shared=np.array(k.SHARED_PRIORS)[:, 0].copy(),
-        loading=np.full((size + 1, grid.shocks), 0.02),
-        delay=rng.uniform(0.1, 0.4, 1) * grid.delayed,
-    )
-    for _ in range(_SETTLING):
-        sweep(grid, state, rng, np.empty(grid.belief.shape), False)
-    return Chain(state, rng)
-
-
-def advance(
-    chain: Chain, grid: Grid, sweeps: int, every: int
-) -> tuple[Chain, Floats, list[Draw], int]:
-    """The chain after that many sweeps, the mean chances, and a draw from `every` so many.
-
-    A sweep that ends in an unstable network is undone. The last result counts those.
+    Attributes:
+        path_sums: (3, N, P) over the draws so far, of the 0th to 2nd powers of the fitted readings.
     """
-    state, (chances, total) = _copy(chain.state), np.zeros((2, *grid.belief.shape))
-    draws, undone = [], 0
-    for count in range(sweeps):
-        trial, offered = _copy(state), np.empty_like(chances)
-        sweep(grid, trial, chain.rng, offered, True)
-        if _is_stable(grid, trial):
-            state, chances = trial, offered
-        else:
-            chances, undone = state.active[:, : chances.shape[1]].astype(float), undone + 1
-        total += chances
-        if count % every == 0:
-            draws.append(Draw(state.weights.astype("f4"), state.own, state.centres, state.delay))
-    return Chain(state, chain.rng), (total / sweeps).astype("f4"), draws, undone
 
+    def __init__(
+        self,
+        space: ParameterSpace,
+        layout: Layout,
+        rng: np.random.Generator,
+        warm_up: int,
+        most_steps: int,
+    ) -> None:
+        self._space, self._grid, self._points, self._rng = space, layout.grid, layout.points, rng
+        self._warm_up, self.most_steps, self.evidence = warm_up, most_steps, np.zeros(space.links)
+        self.path_sums = np.zeros((3, len(layout.points), space.nodes))
+        grid, factors, priors = layout.grid, space.model.factors, layout.grid.priors
+        size, points = grid.counts.shape
+        design = np.pad(layout.inputs, ((0, 0), (len(grid.sources), factors + 1)))
+        design[:, grid.link.shape[1] : -1] = rng.normal(size=(points, factors))
+        centres = rng.normal(priors.nodes[:, k.CENTRE], 0.3 * priors.nodes[:, k.SHARED])
+        centres[k.DECAY] = min(centres[k.DECAY], np.log(0.5 * k.FASTEST / grid.usual_step))
+        share = rng.uniform(0.1, 0.4)
+        self.state = State(
+            paths=np.zeros((size, points)),
+            design=design,
+            weights=np.zeros((size, design.shape[1])),
+            active=np.tile(np.arange(design.shape[1]) >= grid.link.shape[1], (size, 1)),
+            residuals=np.zeros((size, points)),
+            whitening=np.zeros((size, 2, points)),
+            own=np.tile(centres, (size, 1)),
+            centres=centres,
+            start=np.zeros(size),
+            offset=np.zeros((size, points)),
+            links=np.zeros(space.links),
+            choice=space.model.graph_prior.likeliest_choice(),
+            factor_size=np.full(factors, priors.factor_size[k.CENTRE]),
+            loading_variance=np.full((size, factors), np.exp(2 * priors.factor_size[k.CENTRE])),
+            delay=np.array([priors.longest_delay * share, np.log(share / (1 - share))]),
+        )
 
-def _copy(state: State) -> State:
-    return State._make(map(np.array, state))
+    def warm_up(self) -> None:
+        """Sweep without the edges that are in doubt, and then with them."""
+        for count in range(_SETTLING + self._warm_up):
+            self._sweep(edges=count >= _SETTLING)
 
+    def advance(self, draws: int, thinning: int) -> Block:
+        """The links' mean conditional probabilities, and draws of `theta`."""
+        total, theta = np.zeros(self._space.links), []
+        for _ in range(draws):
+            for _ in range(thinning):
+                total += self._sweep(edges=True)
+            state = self.state
+            theta.append(self._theta())
+            fitted = (state.paths + state.offset)[:, self._points].T + state.weights[:, -1]
+            self.path_sums += np.ones_like(fitted), fitted, fitted**2
+        return Block(total / (draws * thinning), {"theta": np.array(theta, "f4")})
 
-def _is_stable(grid: Grid, state: State) -> bool:
-    """In every regime. Only loops can make a network unstable, so other nodes are dropped first."""
-    inside = np.arange(len(grid.sources))
-    coupling = state.weights[grid.sources, : len(inside)]
-    while not (looped := coupling.any(axis=0) & coupling.any(axis=1)).all():
-        coupling, inside = coupling[np.ix_(looped, looped)], inside[looped]
-    decay = np.diag(np.exp(state.own[grid.sources[inside], k.DECAY]))
+    def _sweep(self, edges: bool) -> Floats:
+        """Update everything once. Returns an estimate of each link's probability."""
+        trial = State._make(map(np.array, self.state))
+        chances = sweep_network(self._grid, trial, edges, self._rng)
+        if self._is_stable(trial):
+            self.state = trial
+        else:  # this keeps the estimate's mean that of the state which stays
+            chances += (self.state.links != 0) * 1.0 - (trial.links != 0)
+        sweep_rest(self._grid, self.state, self._rng)
+        return chances
 
-    def settles(coupling: Floats) -> bool:
-        return bool((np.linalg.eigvals(decay - coupling).real > 0).all())
+    def _is_stable(self, state: State) -> bool:
+        """In every condition. Only loops can make a network unstable, so other nodes are dropped."""
+        if not np.isfinite(state.paths).all():
+            return False
+        inside = self._grid.sources
+        coupling = state.weights[inside, : len(inside)]
+        while not (looped := coupling.any(axis=0) & coupling.any(axis=1)).all():
+            coupling, inside = coupling[np.ix_(looped, looped)], inside[looped]
+        decay = np.exp(state.own[inside, k.DECAY])
+        # A bound on what each arrow passes on at any frequency. If that dies out, all is stable.
+        bound = np.maximum(1 / decay, state.delay[0])[:, None] * abs(coupling)
+        if (np.linalg.solve(np.eye(len(inside)) - bound, np.ones(len(inside))) > 0).all():
+            return True
+        values = {"coupling": coupling, "decay": decay, "delay": state.delay[:1]}
+        return all(
+            is_stable(values, gain) for gain in np.unique(self._space.regimes[:, inside], axis=0)
+        )
 
-    if not np.isfinite(state.paths).all():
-        return False
-    if len(grid.regimes) > 1 and settles(abs(coupling)):  # so do all weaker networks
-        return True
-    return all(settles(coupling * gain[inside]) for gain in grid.regimes)
+    def _theta(self) -> Floats:
+        """The state in the model's coordinates."""
+        state, priors, shrink = self.state, self._grid.priors, np.sqrt(self._grid.weight)
+        loadings = state.weights[:, self._grid.link.shape[1] : -1] / np.exp(state.factor_size)
+        parts = dict(zip(OWN_PARAMETERS, (state.own - priors.nodes[:, k.CENTRE]).T, strict=True))
+        parts |= {
+            "strength": state.links,
+            "loadings": loadings.ravel(),
+            "factor_size": state.factor_size - priors.factor_size[k.CENTRE],
+            "delay": state.delay[1:] - priors.delay[k.CENTRE],
+            "mean": state.weights[:, -1] / shrink,
+            "start_level": state.start / shrink,
+        }
+        pieces = [parts[name][: block.size] for name, block in self._space.blocks.items()]
+        return np.concatenate([*pieces, np.zeros(1)])

@@ -1,74 +1,100 @@
-"""From a table to the grid of times that the kernel works on."""
+"""From a model to the grid of times that the kernel works on."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from pgnet.data.container import Data
-from pgnet.gp.engines.paths.kernel.state import Grid
-from pgnet.gp.model.inputs import acting, held_levels, input_units, interventions
-from pgnet.gp.model.parameters import gaps_between_readings
-from pgnet.gp.model.statement import Settings
+from pgnet.gp.engines.paths.kernel.state import Grid, Priors
+from pgnet.gp.model import priors
+from pgnet.gp.model.inputs import input_units
+from pgnet.gp.model.parameters import ParameterSpace
+from pgnet.gp.model.statement import Model
 from pgnet.jit import Floats, Ints
 
-_MOST_STEPS, _MOST_SHOCKS = 24, 8  # in one gap; in all
+OWN_PARAMETERS = ("rate", "decay", "scale", "noise", "start_spread")  # as `State.own` has them
+_MOST_STEPS = 24  # in one gap
 _SAME_TIME = 1e-3  # of the median gap
+_FIXED = 1e-6  # the standard deviation of a level that is given
 
 
-class Units(NamedTuple):
-    """What one of the kernel's units is in the table's."""
+class Layout(NamedTuple):
+    """A grid, with what is needed to start a chain on it and to read the chain's paths."""
 
-    time: float
-    centre: Floats  # (P,)
-    spread: Floats  # (P,)
-    inputs: Floats  # (inputs,)
-
-    @classmethod
-    def of(cls, data: Data) -> "Units":
-        """The median gap, each node's mean and deviation, and each input's largest size."""
-        gap = float(np.median(gaps_between_readings(data)))
-        return cls(gap, np.nanmean(data.values, 0), np.nanstd(data.values, 0), input_units(data))
+    grid: Grid
+    inputs: Floats  # (G, inputs) over each step
+    points: Ints  # (N,) each row's
 
 
-def build(
-    data: Data, settings: Settings, belief: Floats, fineness: int, lead: int
-) -> tuple[Grid, Floats]:
-    """The grid with that many steps in a median gap, and the inputs (G, inputs) over each step.
+def _steps(data: Data, fineness: int) -> tuple[Floats, Ints]:
+    """(N,) the time before each row in median gaps, and the number of steps that it is cut into."""
+    gaps = np.where(data.opens, 0.0, np.diff(data.times, prepend=0.0) / np.median(data.gaps))
+    counts = np.ceil(gaps * fineness - 0.25).clip(1, _MOST_STEPS) * (gaps > _SAME_TIME)
+    return gaps, counts.astype(int)
+
+
+def sweep_work(model: Model, fineness: int) -> float:
+    """Estimated microseconds of one core for a sweep over all nodes."""
+    columns = len(np.unique(model.pairs[:, 0])) + len(model.data.input_names)
+    points = _steps(model.data, fineness)[1].sum() + len(model.data.series_names)
+    return float(points * len(model.data.nodes) * (0.4 + 0.003 * columns) + 150)
+
+
+def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
+    """The grid with `fineness` steps in a median gap.
 
     Each series gets `lead` steps before its first row, in which it can come to rest.
+
+    Where the baseline used up readings, the adjusted table is stretched to make up for them, and
+    its likelihood is weighted. The kernel cannot weight a likelihood. So it sees the table without
+    the stretch, with every mean shrunk alike, and leaves out that share of the log determinant.
     """
-    units, size = Units.of(data), len(data.nodes)
-    opens = np.diff(data.series, prepend=-1) != 0
-    gaps = np.where(opens, 0.0, np.diff(data.times, prepend=0.0) / units.time)
-    counts = np.ceil(gaps * fineness - 0.25).clip(1, _MOST_STEPS) * (gaps > _SAME_TIME)
-    counts = np.where(opens, 1 + lead, counts).astype(int)
-    step = np.repeat(np.where(opens, 1 / fineness, gaps / np.maximum(counts, 1)), counts)
-    point = counts.cumsum() - 1
-    step[point[opens] - lead] = 0.0
-    inputs = np.repeat(acting(data), counts, axis=0)
+    model, data, drive = space.model, space.model.likelihood.data, space.model.likelihood.drive
+    gaps, counts = _steps(model.data, fineness)
+    counts = np.where(data.opens, 1 + lead, counts)
+    step = np.repeat(np.where(data.opens, 1 / fineness, gaps / np.maximum(counts, 1)), counts)
+    points = counts.cumsum() - 1
+    step[points[data.opens] - lead] = 0.0
 
-    values = np.nan_to_num((data.values - units.centre) / units.spread)
-    moments = np.zeros((3, len(step), size))
+    shrink, average = np.sqrt(model.baseline.weight), np.nanmean(model.adjusted.values, axis=0)
+    values = np.nan_to_num(shrink * (data.values - average) / space.spread)
+    moments = np.zeros((3, len(step), space.nodes))
     for total, part in zip(moments, (data.seen, values, values**2), strict=True):
-        np.add.at(total, point, part)
-    out, gain = interventions(inputs, data.input_names, data.nodes, settings.targets)
-    held = (held_levels(data, settings.targets) - units.centre) / units.spread
-    arrays = [np.ascontiguousarray(a.T) for a in (*moments, np.where(out, held, np.nan), gain)]
+        np.add.at(total, points, part)
+    inputs, gain, held = (np.repeat(part, counts, axis=0) for part in drive)
+    clamp = shrink * (held - average) / space.spread
 
-    sources = np.unique(settings.pairs[:, 0])
-    beliefs = np.zeros((size, len(sources) + inputs.shape[1]))
-    beliefs[cells(settings)] = belief
-    shocks = min(size // 2, _MOST_SHOCKS) if settings.shocks else 0
-    options = beliefs, settings.order > 1, bool(settings.offsets), settings.delay
-    usual, reach = float(np.median(step[step > 0])), gain * ~out
-    steps = float(((step / (2 + step) * (2 + usual) / usual) ** 2).sum())
-    loops = usual, steps, reach.mean(axis=0), np.unique(reach[:, sources], axis=0)
-    fields = step, point, *arrays, sources, inputs.shape[1], shocks, *options, *loops
-    return Grid._make(fields), inputs / units.inputs
+    sources, column = np.unique(model.pairs[:, 0], return_inverse=True)
+    link, (given, node) = (
+        np.full((space.nodes, len(sources) + inputs.shape[1]), -1),
+        model.input_links.T,
+    )
+    cells = np.append(model.pairs[:, 1], node), np.append(column, len(sources) + given)
+    link[cells] = np.arange(space.links)
+    grid = Grid(
+        step,
+        *(np.ascontiguousarray(array.T) for array in (*moments, clamp, gain)),
+        reach=(gain * np.isnan(held)).mean(axis=0),
+        usual_step=float(np.median(step[step > 0])),
+        sources=sources,
+        link=link,
+        smooth=model.order > 1,
+        weight=float(model.baseline.weight),
+        priors=_priors(space, shrink),
+    )
+    return Layout(grid, shrink * priors.EFFECT_UNIT * inputs / input_units(data), points)
 
 
-def cells(settings: Settings) -> tuple[Ints, Ints]:
-    """Each link's row and column among the kernel's weights."""
-    sources, column = np.unique(settings.pairs[:, 0], return_inverse=True)
-    given, node = settings.pushes.T
-    return np.append(settings.pairs[:, 1], node), np.append(column, len(sources) + given)
+def _priors(space: ParameterSpace, shrink: float) -> Priors:
+    model, table = space.model, space.priors
+    return Priors(
+        tuple(model.graph_prior),
+        np.array([table[name] for name in OWN_PARAMETERS]),
+        np.array(priors.DELAY),
+        priors.LONGEST_DELAY * model.delay,
+        np.array(priors.FACTOR_SIZE),
+        priors.LOADING_TAILS,
+        shrink * table["mean"].own if "mean" in space.blocks else _FIXED,
+        shrink * table["start_level"].own * (model.begin == "anywhere"),
+        priors.FLAT * model.integrates_offsets,
+    )

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.errors import InputError
-from pgnet.gp.engines.information import Design, Information
+from pgnet.gp.engines.information import Information, Sampling
 from pgnet.gp.engines.kernel import newton
 from pgnet.gp.engines.kernel.newton import HIGH, LOW, POWER, SHIFT
-from pgnet.gp.engines.mode import NO_DENSITY
 from pgnet.gp.engines.search.scores import Graph
-from pgnet.gp.model.objective import Objective
+from pgnet.gp.model.objective import NO_DENSITY, Objective
+from pgnet.gp.model.optimise import factorise
 from pgnet.jit import Floats, Ints
 
 EXACT, ROUGH = 1e-6, 0.01  # of log-likelihood that a further step may still promise
@@ -33,7 +33,7 @@ class Fit(NamedTuple):
 
     graph: Graph
     x: Floats
-    loglik: float
+    loglik: float  # with the log prior of any shocks, delay and start
     gradient: Floats  # in every coordinate, also in the strengths of absent edges
     converged: bool
 
@@ -55,7 +55,8 @@ class Fitter:
     def __init__(self, objective: Objective, definite: bool) -> None:
         self.space = space = objective.space
         self.edges, self._definite = space.links, definite
-        self._surface, self._design = objective.surface, Design(objective)
+        self._density, self._sampling = objective.density, Sampling(objective)
+        self._precision = objective.theta_precision
         self._others = np.ones(space.size - self.edges, bool)
         self._warp = warp = np.zeros((4, space.size))
         warp[LOW], warp[HIGH] = -np.inf, np.inf
@@ -63,7 +64,7 @@ class Fitter:
             warp[:, space.slices[name]] = np.append(_PLATEAUS[name], 2 * _REACH)[:, None]
 
     def theta(self, x: Floats) -> Floats:
-        """The chart's coordinates."""
+        """The coordinates theta at x."""
         return newton.unwarp.py_func(x, self._warp)  # type: ignore[attr-defined]
 
     def origins(self) -> list[Fit]:
@@ -84,7 +85,7 @@ class Fitter:
 
     def information(self, fit: Fit) -> Information:
         """The Fisher information at a fit."""
-        return Information(self._design, self.theta(fit.x))
+        return Information(self._sampling, self.theta(fit.x))
 
     def curvature(self, fit: Fit, edges: Ints, information: Information | None = None) -> Curvature:
         """The information in `edges`, which must include the fit's own, and in the rest."""
@@ -92,7 +93,17 @@ class Fitter:
         power, x = self._warp[POWER, listed], fit.x[listed]
         slopes = np.divide(-1.0, power * np.expm1(-x), out=np.ones(len(x)), where=power != 0)
         matrix = (information or self.information(fit)).matrix(edges)
+        matrix[len(edges) :, len(edges) :] += self._precision
         return Curvature(listed, matrix * np.outer(slopes, slopes))
+
+    def axes(self, fit: Fit) -> Floats:
+        """(n, size + 1) a root of the covariance of theta at a fit, from the information."""
+        listed, matrix = self.curvature(fit, np.flatnonzero(fit.graph))
+        moves = np.zeros((len(listed), len(fit.x)))
+        moves[:, listed] = np.linalg.inv(factorise(matrix + np.eye(len(listed)))[0])
+        return (
+            np.array([self.theta(fit.x + 1e-9 * move) - self.theta(fit.x) for move in moves]) / 1e-9
+        )
 
     def fit(
         self, graph: Graph, start: Fit, curvature: Curvature | None, tolerance: float = EXACT
@@ -133,7 +144,7 @@ class Fitter:
         steps: int,
         barrier: float = 0.0,
     ) -> Fit:
-        problem = self._surface, self._warp, barrier
+        problem = self._density, self._warp, barrier
         end = newton.climb(problem, start[1:4], *curvature, free, tolerance, steps)
         return Fit(start.graph, *end)
 

@@ -6,8 +6,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from pgnet.gp.engines.search.fitter import ROUGH, Curvature, Fit, Fitter
-from pgnet.gp.engines.search.neighbours import Outlook, toggled
-from pgnet.gp.engines.search.scores import Charge, Graph
+from pgnet.gp.engines.search.neighbours import Neighbourhood, toggled
+from pgnet.gp.engines.search.scores import Graph, Penalty
 
 _TRIES = 8  # single insertions and deletions that are fitted before a graph counts as an optimum
 _SHAKE = 10  # the most edges that a restart deletes on average, and the most that it inserts
@@ -17,7 +17,7 @@ _ROUGH_ERROR = 1.0  # how far a rough fit's log-likelihood may fall short
 
 def greedy(
     fitter: Fitter,
-    charge: Charge,
+    penalty: Penalty,
     starts: list[Graph],
     restarts: int,
     seed: int | None,
@@ -35,7 +35,7 @@ def greedy(
 
     def run(jobs: Iterable[tuple[Graph, Fit]]) -> list[Fit]:
         known, ends = dict(optima), []
-        climbs = (delayed(_Climb(fitter, charge, known).run)(*job) for job in jobs)
+        climbs = (delayed(_Climb(fitter, penalty, known).run)(*job) for job in jobs)
         for end, fits in pool(climbs):
             scored.extend(fits)
             ends.append(end)
@@ -45,9 +45,9 @@ def greedy(
         return ends
 
     def best() -> Fit:
-        return max(optima.values(), key=lambda fit: fit.loglik - charge(fit.graph))
+        return max(optima.values(), key=lambda fit: fit.loglik - penalty(fit.graph))
 
-    origins, required = fitter.origins(), charge.required
+    origins, required = fitter.origins(), penalty.required
     ends = run((graph | required, origin) for graph in [required, *starts] for origin in origins)
 
     rng, leader = np.random.default_rng(seed), best()
@@ -67,8 +67,8 @@ def greedy(
 class _Climb:
     """One climb. It takes many edges at a stride on rough fits, then single ones on exact fits."""
 
-    def __init__(self, fitter: Fitter, charge: Charge, optima: Mapping[bytes, Fit]) -> None:
-        self._fitter, self._charge, self._optima = fitter, charge, optima
+    def __init__(self, fitter: Fitter, penalty: Penalty, optima: Mapping[bytes, Fit]) -> None:
+        self._fitter, self._charge, self._optima = fitter, penalty, optima
         self._failed = np.zeros(fitter.edges, bool)
         self._tried: dict[bytes, Fit] = {}
         self._exact: dict[bytes, Fit] = {}
@@ -83,13 +83,13 @@ class _Climb:
                     fit = self._fitter.fit(fit.graph, fit, None, ROUGH)[0]
                 if fit.loglik < known.loglik + _BETTER:
                     return known, list(self._exact.values())
-            outlook = Outlook(self._fitter, fit, self._charge, self._failed)
-            better = self._stride(fit, outlook)
+            neighbourhood = Neighbourhood(self._fitter, fit, self._charge, self._failed)
+            better = self._stride(fit, neighbourhood)
             if better is None:
-                rough, fit = fit, self._finish(fit, outlook.curvature(fit.graph))
-                if fit.loglik > rough.loglik + _ROUGH_ERROR:  # so the outlook is out of date
+                rough, fit = fit, self._finish(fit, neighbourhood.curvature(fit.graph))
+                if fit.loglik > rough.loglik + _ROUGH_ERROR:  # so the neighbourhood is out of date
                     continue
-                better = self._step(fit, outlook)
+                better = self._step(fit, neighbourhood)
             if better is None:
                 return fit, list(self._exact.values())
             fit = better
@@ -103,24 +103,26 @@ class _Climb:
             self._exact[fit.key] = self._fitter.fit(fit.graph, fit, curvature)[0]
         return self._exact[fit.key]
 
-    def _stride(self, fit: Fit, outlook: Outlook) -> Fit | None:
+    def _stride(self, fit: Fit, neighbourhood: Neighbourhood) -> Fit | None:
         """Try the end of the quadratic model's path, then points ever nearer to its start."""
-        path = outlook.path()
+        path = neighbourhood.path()
         while len(path) > 1:
-            trial = self._fitter.sketch(path[-1], fit, outlook.curvature(path[-1]))
+            trial = self._fitter.sketch(path[-1], fit, neighbourhood.curvature(path[-1]))
             if self._score(trial) > self._score(fit) + _BETTER:
                 return trial
             del path[len(path) // 3 :]
         return None
 
-    def _step(self, fit: Fit, outlook: Outlook) -> Fit | None:
+    def _step(self, fit: Fit, neighbourhood: Neighbourhood) -> Fit | None:
         """Try the likeliest single changes. Only those that come close are fitted exactly."""
-        singles = [toggled(fit.graph, edge) for edge in outlook.hopeful()[:_TRIES]]
-        for graph in singles + outlook.swaps()[: _TRIES // 2]:
+        singles = [toggled(fit.graph, edge) for edge in neighbourhood.hopeful()[:_TRIES]]
+        for graph in singles + neighbourhood.swaps()[: _TRIES // 2]:
             trial = self._exact.get(graph.tobytes()) or self._tried.get(graph.tobytes())
             curvature = None
             if trial is None:
-                trial, curvature = self._fitter.fit(graph, fit, outlook.curvature(graph), ROUGH)
+                trial, curvature = self._fitter.fit(
+                    graph, fit, neighbourhood.curvature(graph), ROUGH
+                )
                 self._tried[trial.key] = trial
             if self._score(trial) > self._score(fit) - _ROUGH_ERROR:
                 trial = self._finish(trial, curvature)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from pgnet.gp.engines.search.fitter import Curvature, Fit, Fitter
-from pgnet.gp.engines.search.scores import Charge, Graph
+from pgnet.gp.engines.search.scores import Graph, Penalty
 from pgnet.gp.model.optimise import factorise
 from pgnet.jit import Floats, Ints
 
@@ -14,7 +14,7 @@ _SHORTLIST = 50  # absent edges that are screened jointly, besides two for each 
 _NODE_RIDGE, _EDGE_RIDGE = 10.0, 1.0
 
 
-class Outlook:
+class Neighbourhood:
     """A quadratic model of the log-likelihood in the strengths, with all else refitted.
 
     Every absent edge gets a score test. The most promising are then modelled together with the
@@ -28,12 +28,12 @@ class Outlook:
         changes: (pairs,) the change in log-likelihood from inserting or deleting each edge.
     """
 
-    def __init__(self, fitter: Fitter, fit: Fit, charge: Charge, failed: Graph) -> None:
+    def __init__(self, fitter: Fitter, fit: Fit, penalty: Penalty, failed: Graph) -> None:
         self._failed = failed
-        self._fit, self._charge, self._count = fit, charge, fitter.edges
+        self._fit, self._charge, self._count = fit, penalty, fitter.edges
         information, slopes = fitter.information(fit), fit.gradient[: fitter.edges]
         self.changes = 0.5 * slopes**2 / (information.of_each_edge() + 1e-9)
-        promise = np.where(fit.graph, np.inf, self.changes - charge.of_toggles(fit.graph))
+        promise = np.where(fit.graph, np.inf, self.changes - penalty.of_toggles(fit.graph))
         count = int(fit.graph.sum()) + _SHORTLIST + 2 * fitter.space.nodes
         self._edges = edges = np.sort(np.argsort(-promise, kind="stable")[:count])
         self._curvature = listed, matrix = fitter.curvature(fit, edges, information)

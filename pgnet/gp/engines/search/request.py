@@ -12,8 +12,7 @@ from pgnet.data.pairs import PairSource
 from pgnet.errors import InputError
 from pgnet.gp.engines.search.scores import SCORES, Graph
 from pgnet.gp.model.knowledge import Knowledge
-from pgnet.gp.model.statement import Settings
-from pgnet.jit import Floats
+from pgnet.gp.model.statement import Model
 
 MAX_OPEN_PAIRS = 15  # for an exhaustive search: all undirected graphs on six nodes
 # Each step of a fit solves a dense system in all that it estimates.
@@ -31,38 +30,30 @@ class Options(NamedTuple):
     definite: bool
 
 
-class Request(NamedTuple):
-    """A model without its forbidden pairs, and what is known of those that are left."""
-
-    settings: Settings
-    options: Options
-    belief: Floats  # (links,)
-    starts: list[Graph]
-
-
 def prepare(
-    settings: Settings, options: Options, known: Knowledge, starts: Iterable[PairSource]
-) -> Request:
-    """Check a search of a model whose nodes all vary."""
-    _check_options(settings, options)
+    model: Model, options: Options, known: Knowledge, starts: Iterable[PairSource]
+) -> tuple[Model, list[Graph]]:
+    """The model as a search takes it, and the graphs to start from. Its nodes must all vary."""
+    _check_options(model, options)
     if isinstance(starts, str | os.PathLike | pd.DataFrame):
         starts = [starts]
-    settings, belief = known.apply(settings)
-    graphs = [known.on_pairs(known.graph(start), settings) for start in starts]
+    model = known.apply(model)
+    belief = model.belief
+    graphs = [known.on_pairs(known.graph(start), model) for start in starts]
     if ((belief >= 0.5) & (belief < 1)).any():
         graphs.append(belief >= 0.5)
-    pushes = np.arange(len(belief) + len(settings.pushes)) >= len(belief)
-    belief = settings.with_pushes(belief)
-    graphs = [np.pad(graph, (0, len(settings.pushes))) for graph in graphs]
-    if np.isnan(belief[pushes]).any():  # without them, the levels may settle on the response
-        graphs.append(pushes)
+    belief = model.link_beliefs
+    effects = np.arange(len(belief)) >= len(model.pairs)
+    graphs = [np.pad(graph, (0, effects.sum())) for graph in graphs]
+    if np.isnan(belief[effects]).any():  # without them, the levels may settle on the response
+        graphs.append(effects)
     # Maximum likelihood has no use for a prior, beyond whether the nodes share the parameter.
-    settings = settings.without_priors()
-    _check_size(settings, options, int((belief != 1).sum()))
-    return Request(settings, options, belief, graphs)
+    model = model.without_priors()
+    _check_size(model, options, int((belief != 1).sum()))
+    return model, graphs
 
 
-def _check_options(settings: Settings, options: Options) -> None:
+def _check_options(model: Model, options: Options) -> None:
     if options.strategy not in ("greedy", "exhaustive"):
         raise InputError(
             f"The strategy must be 'greedy' or 'exhaustive', not {options.strategy!r}."
@@ -70,23 +61,22 @@ def _check_options(settings: Settings, options: Options) -> None:
     if options.score not in SCORES:
         raise InputError(f"The score must be 'ebic', 'bic' or 'loglik', not {options.score!r}.")
     check_counts(options.workers, restarts=(options.restarts, 0), seed=(options.seed or 0, 0))
-    plain = all(map(is_fixed, settings.forms.values())) and not settings.shocks
-    if options.definite and (settings.directed or not plain):
+    plain = all(map(is_fixed, model.forms.values())) and not model.shocks
+    if options.definite and (model.directed or not plain):
         raise InputError("`definite` needs an undirected model with all other parameters fixed.")
 
 
-def _check_size(settings: Settings, options: Options, open_pairs: int) -> None:
-    nodes = len(settings.data.nodes)
+def _check_size(model: Model, options: Options, open_pairs: int) -> None:
+    nodes = len(model.data.nodes)
     if options.strategy == "exhaustive" and open_pairs > MAX_OPEN_PAIRS:
         raise InputError(
             f"An exhaustive search takes at most {2**MAX_OPEN_PAIRS:,} graphs, and {open_pairs:,} "
             f"open pairs give 2^{open_pairs}: use the greedy strategy, or forbid some pairs."
         )
-    shocks = settings.directed if settings.shocks is None else settings.shocks
-    limit = MAX_NODES_WITH_SHOCKS if shocks else MAX_NODES
+    limit = MAX_NODES_WITH_SHOCKS if model.shocks else MAX_NODES
     if nodes > limit:
         raise InputError(
-            f"A search {'with correlated shocks, as when directed, ' * shocks}takes at most "
+            f"A search {'with correlated shocks, as when directed, ' * model.shocks}takes at most "
             f"{limit} nodes, and this has {nodes:,}: choose fewer `nodes`."
         )
     if options.score == "loglik" and open_pairs > MAX_UNPENALISED_PAIRS:

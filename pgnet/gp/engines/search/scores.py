@@ -1,4 +1,4 @@
-"""What a graph is charged, in log-likelihood. A graph is a mask over the candidate pairs."""
+"""The penalties that turn a log-likelihood into a score. A graph is a mask over the candidate pairs."""
 
 import math
 from typing import NamedTuple
@@ -15,14 +15,14 @@ SCORES = ("ebic", "bic", "loglik")
 
 
 class Counts(NamedTuple):
-    """The sizes that a charge depends on."""
+    """The sizes that a penalty depends on."""
 
     rows: int
     readings: float  # in all cells, less those that a shared response used up
     others: int  # the estimated numbers besides the edges' weights
 
 
-class Charge:
+class Penalty:
     """A score is the log-likelihood minus this.
 
     BIC charges log(rows) / 2 for each estimated number (eq. 20). The extended BIC (Chen and Chen
@@ -51,7 +51,7 @@ class Charge:
         self._by_size = self.inflation * graphs * (score == "ebic")
 
     def __call__(self, graphs: Graph) -> Floats:
-        """The charge for one graph (pairs,), or for each of several."""
+        """The penalty for one graph (pairs,), or for each of several."""
         return self._base + graphs @ self._own + self._by_size[(graphs & self.unlisted).sum(-1)]
 
     def of_toggles(self, graph: Graph) -> Floats:

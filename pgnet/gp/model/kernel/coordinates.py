@@ -1,146 +1,231 @@
 """From free coordinates theta to the model's parameters, and back for a gradient.
 
-theta holds the strengths of the edges and of the inputs' effects, the shocks' entries, and each
-estimated parameter of the nodes: a log ratio to its centre, or for the mean a distance from it. A
-last entry, always 0, stands for whatever is fixed.
+theta begins with the links: an edge's strength, an arrow's gain, an input's effect. The loadings
+of the shocks follow, and then each other estimated parameter, as its distance from its prior's
+centre, in logarithms where it is positive. A last entry, always 0, stands for whatever is fixed.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from pgnet.gp.kalman.likelihood import Parameters
 from pgnet.jit import Floats, Ints, kernel
 
-NAMES = ("rate", "decay", "scale", "noise", "mean")
-RATE, DECAY, SCALE, NOISE, MEAN, MEAN_UNIT = range(6)
+NAMES = ("rate", "decay", "scale", "noise", "mean", "start_level", "start_spread")
+RATE, DECAY, SCALE, NOISE, MEAN, START_LEVEL, START_SPREAD, MEAN_UNIT, SPREAD = range(9)
 # What the scale's coordinate holds still: the scale itself, each node's spread, or their average.
 PLAIN, OWN_SPREAD, AVERAGE_SPREAD = range(3)
 
 
-class Chart(NamedTuple):
-    """Where each parameter finds its coordinate."""
+class Coordinates(NamedTuple):
+    """Where each parameter finds its entry of theta, and the units that it is measured in."""
 
-    centre: Floats  # (6, P) each parameter at theta = 0, then the mean's unit
-    slots: Ints  # (5, P)
-    edges: Ints  # (P * P,)
-    shocks: Ints  # (P * P,), or empty
+    centre: Floats  # (9, P) each of NAMES at theta = 0; the mean's unit; the readings' deviation
+    slots: Ints  # (7, P) the entries of NAMES
+    edges: Ints  # (P * P,) by target and source
     effects: Ints  # (P * inputs,)
-    effect_units: Floats  # (P, inputs) the lasting change in the readings, at strength 1
-    offset: Floats  # (1, P), or (0, P); fixed, as are the next two
-    row_noise: Floats
-    start: Floats  # the spread of the starts, in the readings' units
+    loadings: Ints  # (P * factors,)
+    factors: Ints  # (factors,) the entries of their sizes
+    delay: Ints  # (1,), or empty
+    effect_units: Floats  # (P, inputs) the lasting change in the readings, at a coordinate of 1
+    offset: Floats  # (1, P), or (0, P); fixed
+    row_noise: Floats  # likewise
+    factor_size: float  # at theta = 0
+    delay_odds: float  # of its share of the longest delay, at theta = 0
+    longest_delay: float
     order: int
     rates: int  # 1 or P
-    spread: int
+    spread: int  # PLAIN, OWN_SPREAD or AVERAGE_SPREAD
+    directed: bool
     proportional: bool  # whether noise follows scale
+    anywhere: bool  # whether the start is learned
+
+
+class Assembled(NamedTuple):
+    """The parameters, with x and its driving noise as the filters have them."""
+
+    rate: Any
+    decay: Any
+    scale: Any
+    noise: Any
+    mean: Any
+    coupling: Any  # (P, P)
+    effects: Any  # (P, inputs)
+    loadings: Any  # (P, factors) L, where the shocks are L L^T off a diagonal of ones
+    delay: Any  # (1,), or empty
+    start_mean: Any  # (P,) of x
+    start_sd: Any
 
 
 @kernel
-def assemble(theta: Any, chart: Chart, xp: Any) -> tuple[Any, ...]:
-    """The parameters in the order of NAMES, the coupling, V with shocks = (I + V)^2, and B.
+def assemble(theta: Any, where: Coordinates, xp: Any) -> Assembled:
+    """The parameters at theta, in the array library `xp`.
 
-    The matrices are flat. `xp` is the array library: this one function is compiled by numba,
-    and traced by PyTensor through `assemble.py_func`, so that the two cannot drift apart.
+    This one function is compiled by numba, and traced by PyTensor through `assemble.py_func`, so
+    that the two cannot drift apart.
     """
-    centre, index, nodes = chart.centre, chart.slots, chart.slots.shape[1]
+    centre, index, nodes = where.centre, where.slots, where.slots.shape[1]
     rate = centre[RATE] * xp.exp(theta[index[RATE]])
     decay = centre[DECAY] * xp.exp(theta[index[DECAY]])
     log_scale = theta[index[SCALE]]
-    if chart.spread != PLAIN:
+    loadings = theta[where.loadings].reshape((nodes, len(where.factors)))
+    if len(where.factors):
+        loadings = loadings * (where.factor_size * xp.exp(theta[where.factors]))
+        variance = 1 + (loadings * loadings).sum(axis=1)
+        loadings = loadings / xp.sqrt(variance).reshape((nodes, 1))
+        if where.spread == OWN_SPREAD:
+            log_scale = log_scale + 0.5 * xp.log(variance)
+    if where.spread != PLAIN:
         # The variance of a lone x: exact up to order 2, then roughly.
-        variance = rate / decay if chart.order == 1 else 2 * rate**2 / (decay * (decay + rate))
+        variance = rate / decay if where.order == 1 else 2 * rate**2 / (decay * (decay + rate))
         gain = 0.5 * xp.log(variance)
-        log_scale = log_scale - (gain if chart.spread == OWN_SPREAD else 0 * gain + gain.mean())
+        log_scale = log_scale - (gain if where.spread == OWN_SPREAD else 0 * gain + gain.mean())
     scale = centre[SCALE] * xp.exp(log_scale)
     noise = centre[NOISE] * xp.exp(theta[index[NOISE]])
-    if chart.proportional:
+    if where.proportional:
         noise = noise / xp.exp(xp.log(scale).mean()) * scale
     mean = centre[MEAN] + centre[MEAN_UNIT] * theta[index[MEAN]]
-    root = xp.sqrt(decay)
-    coupling = theta[chart.edges] * (root.reshape((nodes, 1)) * root).ravel()
-    effects = (
-        theta[chart.effects] * ((decay / scale).reshape((nodes, 1)) * chart.effect_units).ravel()
+    on_target, on_source = edge_units(decay, scale, where, xp)
+    coupling = theta[where.edges].reshape((nodes, nodes)) * on_source
+    effects = theta[where.effects].reshape(where.effect_units.shape) * where.effect_units
+    return Assembled(
+        rate,
+        decay,
+        scale,
+        noise,
+        mean,
+        coupling * on_target.reshape((nodes, 1)),
+        effects * (decay / scale).reshape((nodes, 1)),
+        loadings,
+        where.longest_delay / (1 + xp.exp(-theta[where.delay]) / where.delay_odds),
+        (centre[START_LEVEL] + centre[SPREAD] * theta[index[START_LEVEL]] - mean) / scale,
+        centre[START_SPREAD] * xp.exp(theta[index[START_SPREAD]]) / scale,
     )
-    return rate, decay, scale, noise, mean, coupling, theta[chart.shocks], effects
+
+
+@register_jitable
+def edge_units(decay: Any, scale: Any, where: Coordinates, xp: Any) -> tuple[Any, Any]:
+    """(P,) each. An edge's weight is its coordinate times these, at its target and its source.
+
+    An arrow's gain is the target's lasting change for a lasting change in the source, both in
+    standard deviations of the readings. An undirected edge needs a symmetric measure.
+    """
+    if where.directed:
+        return decay * where.centre[SPREAD] / scale, scale / where.centre[SPREAD]
+    return xp.sqrt(decay), xp.sqrt(decay)
 
 
 @kernel
-def parameters(theta: Floats, chart: Chart) -> tuple[Parameters, Floats]:
-    """The parameters as the filters take them, and I + V (P, P), which is empty without shocks."""
-    rate, decay, scale, noise, mean, coupling, entries, effects = assemble(theta, chart, np)
-    nodes = len(decay)
-    size = nodes if len(entries) else 0
-    root, shocks = entries.reshape((size, size)), np.zeros((min(size, 1), size, size))
-    for node in range(size):
-        root[node, node] = 1.0
-    for row in range(size):
-        for inner in range(size):
-            for column in range(size):
-                shocks[0, row, column] += root[row, inner] * root[inner, column]
-    inputs, start = chart.effect_units.shape[1], np.zeros((len(chart.start), nodes, nodes))
-    for node in range(chart.start.size):
-        start[0, node, node] = (chart.start[0, node] / scale[node]) ** 2
-    given = Parameters(
-        coupling.reshape((1, nodes, nodes)),
-        decay.reshape((1, nodes)),
-        rate[: chart.rates].reshape((1, chart.rates)),
-        mean.reshape((1, nodes)),
-        scale.reshape((1, nodes)),
-        noise.reshape((1, nodes)),
-        chart.offset,
+def for_filters(found: Assembled, where: Coordinates) -> Parameters:
+    """The same parameters in the form that the filters take."""
+    (nodes, factors), inputs = found.loadings.shape, found.effects.shape[1]
+    shocks = np.zeros((min(factors, 1), nodes, nodes))
+    start_cov = np.zeros((int(where.anywhere), nodes, nodes))
+    for node in range(nodes):
+        for factor in range(factors):
+            for other in range(nodes):
+                shocks[0, node, other] += (
+                    found.loadings[node, factor] * found.loadings[other, factor]
+                )
+            shocks[0, node, node] = 1.0
+        if where.anywhere:
+            start_cov[0, node, node] = found.start_sd[node] ** 2
+    return Parameters(
+        found.coupling.reshape((1, nodes, nodes)),
+        found.decay.reshape((1, nodes)),
+        found.rate[: where.rates].reshape((1, where.rates)),
+        found.mean.reshape((1, nodes)),
+        found.scale.reshape((1, nodes)),
+        found.noise.reshape((1, nodes)),
+        where.offset,
         shocks,
-        np.zeros((0, 0)),
-        start,
-        chart.row_noise,
-        effects.reshape((min(inputs, 1), nodes, inputs)),
-        np.zeros((0, 0)),
+        found.start_mean.reshape((1, nodes))[: len(start_cov)],
+        start_cov,
+        where.row_noise,
+        found.effects.reshape((1, nodes, inputs))[: min(inputs, 1)],
+        found.delay.reshape((len(where.delay), 1)),
     )
-    return given, root
 
 
 @kernel
-def pull_back(out: Floats, chart: Chart, given: Parameters, root: Floats, bars: Parameters) -> None:
-    """Add the gradient in theta to `out`. `bars` is the gradient in `given`, which it uses up."""
-    index, nodes, decay = chart.slots, chart.slots.shape[1], given.decay[0]
-    noise_bar = scale_bar = 0.0  # averages of the gradients in the logarithms
-    inputs = chart.effect_units.shape[1]
+def pull_back(theta: Floats, where: Coordinates, found: Assembled, bars: Parameters) -> Floats:
+    """The gradient in theta, from `bars`, the gradient in `for_filters(found)`."""
+    index, (nodes, inputs), out = where.slots, found.effects.shape, np.zeros(len(theta))
+    on_target, on_source = edge_units(found.decay, found.scale, where, np)
+    log_scale, log_noise = bars.scale[0] * found.scale, bars.noise[0] * found.noise
     for node in range(nodes):
-        scale = given.scale[0, node]
-        for column in range(inputs):
-            bar, unit = bars.effects[0, node, column], chart.effect_units[node, column]
-            out[chart.effects[node * inputs + column]] += bar * unit * decay[node] / scale
-            out[index[DECAY, node]] += bar * given.effects[0, node, column]
-            bars.scale[0, node] -= bar * given.effects[0, node, column] / scale
-        if len(chart.start):
-            spread = given.start_cov[0, node, node]
-            bars.scale[0, node] -= 2.0 * bars.start_cov[0, node, node] * spread / scale
-        noise_bar += bars.noise[0, node] * given.noise[0, node] / nodes
-        scale_bar += bars.scale[0, node] * given.scale[0, node] / nodes
-    for node in range(nodes):
+        decay, scale, mean_bar = found.decay[node], found.scale[node], bars.mean[0, node]
         for other in range(nodes):
-            cell, bar = node * nodes + other, bars.coupling[0, node, other]
-            out[chart.edges[cell]] += bar * np.sqrt(decay[node] * decay[other])
-            share = 0.5 * bar * given.coupling[0, node, other]
-            out[index[DECAY, node]] += share
-            out[index[DECAY, other]] += share
-            for inner in range(len(root)):
-                out[chart.shocks[cell]] += 2.0 * bars.shocks[0, node, inner] * root[inner, other]
+            bar = bars.coupling[0, node, other]
+            out[where.edges[node * nodes + other]] += bar * on_target[node] * on_source[other]
+            share = bar * found.coupling[node, other]
+            out[index[DECAY, node]] += 0.5 * share
+            out[index[DECAY, node if where.directed else other]] += 0.5 * share
+            log_scale[node] -= share * where.directed
+            log_scale[other] += share * where.directed
+        for column in range(inputs):
+            bar, unit = bars.effects[0, node, column], where.effect_units[node, column]
+            out[where.effects[node * inputs + column]] += bar * unit * decay / scale
+            out[index[DECAY, node]] += bar * found.effects[node, column]
+            log_scale[node] -= bar * found.effects[node, column]
+        if where.anywhere:
+            level_bar = bars.start_mean[0, node] / scale
+            spread_bar = 2.0 * bars.start_cov[0, node, node] * found.start_sd[node] ** 2
+            out[index[START_LEVEL, node]] += level_bar * where.centre[SPREAD, node]
+            out[index[START_SPREAD, node]] += spread_bar
+            log_scale[node] -= spread_bar + level_bar * scale * found.start_mean[node]
+            mean_bar -= level_bar
+        out[index[DECAY, node]] += bars.decay[0, node] * decay
+        out[index[MEAN, node]] += mean_bar * where.centre[MEAN_UNIT, node]
+        out[index[NOISE, node]] += log_noise[node]
+        if node < where.rates:
+            out[index[RATE, node]] += bars.rate[0, node] * found.rate[node]
 
-        own_noise = bars.noise[0, node] * given.noise[0, node]
-        own_scale = bars.scale[0, node] * given.scale[0, node]
-        if chart.proportional:
-            own_scale += own_noise - noise_bar
-        out[index[NOISE, node]] += own_noise
-        out[index[SCALE, node]] += own_scale
-        out[index[DECAY, node]] += bars.decay[0, node] * decay[node]
-        out[index[MEAN, node]] += bars.mean[0, node] * chart.centre[MEAN_UNIT, node]
-        rate = given.rate[0, min(node, chart.rates - 1)]
-        if node < chart.rates:
-            out[index[RATE, node]] += bars.rate[0, node] * rate
-        if chart.spread != PLAIN:
-            slow = 0.0 if chart.order == 1 else decay[node] / (decay[node] + rate)
-            gain_bar = 0.5 * (1 + slow) * (own_scale if chart.spread == OWN_SPREAD else scale_bar)
+    average_scale, average_noise = log_scale.mean(), log_noise.mean()
+    for node in range(nodes):
+        scale_bar = log_scale[node] + where.proportional * (log_noise[node] - average_noise)
+        out[index[SCALE, node]] += scale_bar
+        if where.spread != PLAIN:
+            decay, rate = found.decay[node], found.rate[node]
+            slow = 0.0 if where.order == 1 else decay / (decay + rate)
+            gain_bar = (
+                0.5 * (1 + slow) * (scale_bar if where.spread == OWN_SPREAD else average_scale)
+            )
             out[index[DECAY, node]] += gain_bar
             out[index[RATE, node]] -= gain_bar
+        if len(where.factors):
+            own = scale_bar * (where.spread == OWN_SPREAD)
+            _pull_back_loadings(out, theta, where, found.loadings, bars.shocks[0], node, own)
+    for at in where.delay:
+        out[at] += bars.delay[0, 0] * found.delay[0] * (1 - found.delay[0] / where.longest_delay)
     out[-1] = 0.0
+    return out
+
+
+@kernel
+def _pull_back_loadings(
+    out: Floats,
+    theta: Floats,
+    where: Coordinates,
+    loadings: Floats,
+    shocks_bar: Floats,
+    node: int,
+    log_scale_bar: float,
+) -> None:
+    """Add one node's part. Its loadings are l / sqrt(1 + |l|^2), with l = theta times the sizes."""
+    count = len(where.factors)
+    bar, along, left = np.zeros(count), log_scale_bar, 1.0
+    for factor in range(count):
+        for other in range(len(loadings)):
+            both = shocks_bar[node, other] + shocks_bar[other, node]
+            bar[factor] += both * loadings[other, factor] * (other != node)
+        along -= bar[factor] * loadings[node, factor]
+        left -= loadings[node, factor] ** 2
+    for factor in range(count):
+        at, size_at = where.loadings[node * count + factor], where.factors[factor]
+        size = where.factor_size * np.exp(theta[size_at])
+        slope = (bar[factor] + along * loadings[node, factor]) * np.sqrt(max(left, 0.0)) * size
+        out[at] += slope
+        out[size_at] += slope * theta[at]

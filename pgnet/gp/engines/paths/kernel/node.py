@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.gp.engines.paths.kernel.delay import source_shares
 from pgnet.gp.engines.paths.kernel.state import DECAY, DRIVE, NOISE, RATE, START, Grid, State
 from pgnet.jit import Floats, hot, kernel
 
@@ -15,27 +16,29 @@ _HELD = 100.0  # one over the deviation of a node that is clamped
 
 
 class Band(NamedTuple):
-    """A node's path x has the energy |rows x - aim - whitened design . weights|^2 / 2, and more."""
+    """The normal law of a node's path x, with all of its weights and its level at zero."""
 
     whitening: Floats  # (2, G)
-    rows: Floats  # (G + 2, 3) the factors of x[g], x[g-1] and x[g-2]
-    aim: Floats  # (G,)
+    rows: Floats  # (G + 2, 3) the factors of x[g], x[g-1] and x[g-2] in the whitened equations
+    pins: Floats  # (G,) the precision with which readings, clamps and starts fix level plus x
+    pinned: float  # the sum of those precisions times the values that they fix it to
     root: Floats  # (G + 2, 3) the Cholesky factor of x's precision, with its diagonal inverted
     pulled: Floats  # (G,) root^-1 times the energy's linear term
-    value: float  # the log density with all weights zero
+    value: float  # the log density, with x integrated out
 
 
 @hot
-def whiten(step: Floats, free: Floats, rate: float, density: float, out: Floats) -> None:
-    """(2, G) for the steps' means of noise with that rate, and that density at frequency zero.
+def whiten(step: Floats, clamp: Floats, rate: float, density: float, out: Floats) -> None:
+    """Fill in `State.whitening` (2, G), for noise with a `rate` and a `density` at frequency zero.
 
-    The means are taken as a Markov chain whose spectrum has the true height and curvature there.
-    Where `free` is a number, or a series starts, there is no such noise.
+    Its means over the steps are taken as a Markov chain whose spectrum has the true height and
+    curvature at that frequency.
+    Where the node has a `clamp`, or a series starts, there is no such noise.
     """
     last = spread = share = 0.0
     for g in range(len(step)):
         h, before, shared = step[g], spread, share
-        if h == 0 or not np.isnan(free[g]):
+        if h == 0 or not np.isnan(clamp[g]):
             out[0, g] = out[1, g] = last = spread = share = 0.0
         elif g > 1 and h == last == step[g - 2] and out[0, g - 2]:
             out[0, g], out[1, g] = out[0, g - 1], out[1, g - 1]
@@ -49,15 +52,11 @@ def whiten(step: Floats, free: Floats, rate: float, density: float, out: Floats)
 
 
 @hot
-def driving(own: Floats, smooth: bool) -> tuple[float, float]:
-    """The rate and the density of a node's driving noise."""
-    decay, rate = np.exp(own[DECAY]), np.exp(own[RATE]) if smooth else np.inf
-    return rate, 2 * decay * (1 + decay / rate) * np.exp(2 * own[DRIVE])
-
-
-@hot
 def add_row(outside: Floats, g: int, a: float, b: float, c: float, aim: float) -> None:
-    """Add (a x[g] + b x[g-1] + c x[g-2] - aim)^2 / 2 to a band (G, 3) beside its linear term."""
+    """Add (a x[g] + b x[g-1] + c x[g-2] - aim)^2 / 2 to an energy (G, 4).
+
+    Its columns are the precision's diagonal, the two bands below it, and the linear term.
+    """
     one, two = max(g - 1, 0), max(g - 2, 0)
     outside[g, 0] += a * a
     outside[g, 1] += a * b
@@ -73,17 +72,17 @@ def add_row(outside: Floats, g: int, a: float, b: float, c: float, aim: float) -
 @kernel
 def from_targets(grid: Grid, state: State, column: int) -> Floats:
     """(G, 4) the energy that a source's targets put on its path; nothing for the column -1."""
-    outside, late, early = np.zeros((len(grid.step), 4)), 0.5 - state.delay[0], 0.5 + state.delay[0]
+    outside, shares = np.zeros((len(grid.step), 4)), np.empty((len(grid.step), 2))
+    for g in range(len(shares) if column >= 0 else 0):
+        shares[g, 0], shares[g, 1] = source_shares(grid, state.delay[0], grid.sources[column], g)
     for target in range(len(state.paths) if column >= 0 else 0):
-        if state.active[target, column]:
-            weight, gain = state.weights[target, column], grid.gain[grid.sources[column]]
-            now, last, before = state.whitening[target, 0], state.whitening[target, 1], 0.0
-            for g in range(1, len(outside)):
-                rest = state.errors[target, g] + weight * state.design[g, column]
-                a, c = weight * now[g] * gain[g], -weight * last[g] * gain[g - 1]
-                aim = now[g] * rest - last[g] * before
-                add_row(outside, g, a * late, a * early + c * late, c * early, aim)
-                before = rest
+        weight, whitening = state.weights[target, column], state.whitening[target]
+        for g in range(1, len(outside) if state.active[target, column] else 0):
+            a, c = weight * whitening[0, g], -weight * whitening[1, g]
+            aim = state.residuals[target, g]
+            aim += a * state.design[g, column] + c * state.design[g - 1, column]
+            between = a * shares[g, 1] + c * shares[g - 1, 0]
+            add_row(outside, g, a * shares[g, 0], between, c * shares[g - 1, 1], aim)
     return outside
 
 
@@ -115,41 +114,62 @@ def draw_along(root: Floats, pulled: Floats, rng: np.random.Generator, path: Flo
 
 @kernel
 def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> Band:
-    """Node i's, at those parameters."""
-    size, step = len(grid.step), grid.step
-    whitening, rows, aim = np.empty((2, size)), np.zeros((size + 2, 3)), np.zeros(size)
-    rate, density = driving(own, grid.smooth)
-    whiten(step, grid.clamp[i], rate, density, whitening)
-    half, precision, start = np.exp(own[DECAY]) / 2, np.exp(-2 * own[NOISE]), np.exp(-own[START])
-    energy, total, scale, pace = outside.copy(), 0.0, 1.0, 0.0
+    """The law of node i's path at the parameters `own`, with the energy `outside` from its targets."""
+    size, step, decay = len(grid.step), grid.step, np.exp(own[DECAY])
+    whitening, rows, pins = np.empty((2, size)), np.zeros((size + 2, 3)), np.empty(size)
+    rate = np.exp(own[RATE]) if grid.smooth else np.inf
+    whiten(
+        step,
+        grid.clamp[i],
+        rate,
+        2 * decay * (1 + decay / rate) * np.exp(2 * own[DRIVE]),
+        whitening,
+    )
+    precision, energy, linear = np.exp(-2 * own[NOISE]), np.zeros((size, 4)), np.empty(size)
+    normaliser, misfit, scale, pace = 0.0, 0.0, 1.0, 0.0
     for g in range(size):
-        now, last, before = whitening[0, g], whitening[1, g], pace
+        now, last, before, pin, aim = whitening[0, g], whitening[1, g], pace, 0.0, 0.0
         if now:
             pace = 1 / step[g]
-            rows[g, 0], rows[g, 2] = now * (half + pace), last * (before - half)
-            rows[g, 1] = now * (half - pace) - last * (half + before)
+            rows[g, 0], rows[g, 2] = now * (decay / 2 + pace), last * (before - decay / 2)
+            rows[g, 1] = now * (decay / 2 - pace) - last * (decay / 2 + before)
+        elif step[g] or grid.priors.start_level:
+            rows[g, 0] = _HELD if step[g] else np.exp(-own[START])
+            pin, aim = rows[g, 0] ** 2, grid.clamp[i, g] if step[g] else state.start[i]
         else:
-            rows[g, 0] = _HELD if step[g] else start
-            aim[g] = rows[g, 0] * (grid.clamp[i, g] if step[g] else state.start[i])
-        add_row(energy, g, rows[g, 0], rows[g, 1], rows[g, 2], aim[g])
+            rows[g, 0] = np.exp(-own[DRIVE])
+        add_row(energy, g, rows[g, 0], rows[g, 1], rows[g, 2], 0.0)
         count, offset = grid.counts[i, g], state.offset[i, g]
         energy[g, 0] += precision * count
-        energy[g, 3] += precision * (grid.sums[i, g] - count * offset)
+        pins[g] = pin + precision * count
+        linear[g] = pin * aim + precision * (grid.sums[i, g] - count * offset)
         squares = grid.squares[i, g] - offset * (2 * grid.sums[i, g] - count * offset)
-        total -= (aim[g] ** 2 + precision * squares) / 2 + count * own[NOISE]
-        scale *= rows[g, 0]
+        misfit += (pin * aim**2 + precision * squares) / 2
+        normaliser, scale = normaliser - count * own[NOISE], scale * rows[g, 0]
         if not 1e-100 < scale < 1e100:
-            total, scale = total + np.log(scale), 1.0
-    root, pulled = np.zeros((size + 2, 3)), np.empty(size)
-    total += np.log(scale) + factorise(energy, root, pulled)
-    return Band(whitening, rows, aim, root, pulled, total)
+            normaliser, scale = normaliser + np.log(scale), 1.0
+    root, pulled, pinned = np.zeros((size + 2, 3)), np.empty(size), 0.0
+    normaliser += np.log(scale)
+    if grid.weight < 1:
+        # The readings that the baseline used up take their share of the log determinant with
+        # them. The node's own is used for that, as if it had no parents.
+        normaliser -= (1 - grid.weight) * (normaliser + factorise(energy, root, pulled))
+    for g in range(size):
+        for part in range(4):
+            energy[g, part] += outside[g, part]
+        energy[g, 3] += linear[g]
+        pinned += linear[g]
+    value = normaliser - misfit + factorise(energy, root, pulled)
+    return Band(whitening, rows, pins, pinned, root, pulled, value)
 
 
 @hot
-def carry(band: Band, design: Floats, out: Floats) -> None:
-    """out (2, G + 2, columns): the whitened design z, then root^-1 rows' z, two rows further on.
+def carry(band: Band, design: Floats, white_from: int, out: Floats) -> None:
+    """Fill in `out` (2, G + 2, columns), from which the columns' Gram matrix follows.
 
-    With the path integrated out, the columns' Gram matrix is that of the first less the second's.
+    The first part is the whitened design z. The second is root^-1 rows^T z, two rows further on.
+    With the path integrated out, the Gram matrix is that of the first less that of the second.
+    The factors, from the column `white_from` on, are white already. The last column is the level.
     """
     size, white, seen, width = len(design), out[0], out[1], design.shape[1]
     for j in range(width):
@@ -158,6 +178,9 @@ def carry(band: Band, design: Floats, out: Floats) -> None:
         now, last = band.whitening[0, g], band.whitening[1, g]
         for j in range(width):
             white[g, j] = now * design[g, j] - last * design[g - 1, j]
+        for j in range(white_from, width):
+            white[g, j] = design[g, j] if now else 0.0
+    pins = 0.0
     for g in range(size):
         inverse = band.root[g, 0]
         a, b = band.rows[g, 0] * inverse, band.rows[g + 1, 1] * inverse
@@ -167,3 +190,6 @@ def carry(band: Band, design: Floats, out: Floats) -> None:
         before, last, new = seen[g], seen[g + 1], seen[g + 2]
         for j in range(width):
             new[j] = a * here[j] + b * one[j] + c * two[j] - near * last[j] - far * before[j]
+        new[width - 1] -= band.pins[g] * inverse
+        pins += band.pins[g]
+    white[size, width - 1] = np.sqrt(pins)

@@ -13,7 +13,7 @@ class Regression(NamedTuple):
     columns: Floats  # (2, rows, C) the Gram matrix is that of the first less that of the second
     right: Floats  # (C,)
     precision: Floats  # (C,) of the prior
-    ridge: Floats  # (C,) that, and any more
+    ridge: Floats  # (C,) the prior precision, plus the curvature that feedback loops add
     pull: Floats  # (C,) the prior's precision times its mean, for the sign +1
     signs: Floats  # (C,) of the chosen columns' prior means
     gram: Floats  # (C, C) with the rows that `known` marks
@@ -22,7 +22,7 @@ class Regression(NamedTuple):
 
 @kernel
 def learn_rows(regression: Regression, chosen: Ints) -> None:
-    """Fill in the Gram matrix's rows for those columns."""
+    """Fill in the Gram matrix's rows for the `chosen` columns."""
     new, columns = chosen[~regression.known[chosen]], regression.columns
     if len(new):
         picked = np.empty((2, columns.shape[1], len(new)))
@@ -91,7 +91,7 @@ def _gains(regression: Regression, own: Floats, odds: Floats, chosen: Ints) -> F
 
 @hot
 def draw_sign(log_odds: float, rng: np.random.Generator) -> float:
-    """+1 at those odds, or else -1."""
+    """+1 with those log odds, or else -1."""
     return 1.0 if rng.random() * (1 + np.exp(-log_odds)) < 1 else -1.0
 
 
@@ -107,27 +107,41 @@ def _pick(gains: Floats, rng: np.random.Generator) -> int:
 
 
 @kernel
-def choose(
-    regression: Regression, odds: Floats, active: Flags, rng: np.random.Generator, chances: Floats
+def _redraw_one(
+    regression: Regression, own: Floats, odds: Floats, active: Flags, rng: np.random.Generator
 ) -> None:
-    """Update `active` (C,), whose first columns have the prior log `odds`, and the rest stay on.
-
-    One parent is drawn anew among all candidates, so that look-alikes take turns. Then each is
-    switched by Gibbs sampling, and its conditional probability is put into `chances`.
-    """
-    own, columns, signs = np.zeros(len(active)), regression.columns, regression.signs
-    for g in range(columns.shape[1]):
-        for j in range(len(own)):
-            own[j] += columns[0, g, j] ** 2 - columns[1, g, j] ** 2
+    """Draw one parent anew among all candidates, so that look-alikes take turns."""
     free = np.flatnonzero(active[: len(odds)] & np.isfinite(odds))
     if len(free):
         active[free[int(rng.random() * len(free))]] = False
         gains = _gains(regression, own, odds, np.flatnonzero(active))
         new = _pick(gains[0], rng)
-        active[new], signs[new] = True, draw_sign(gains[1, new], rng)
+        active[new], regression.signs[new] = True, draw_sign(gains[1, new], rng)
 
+
+@kernel
+def choose(
+    regression: Regression,
+    odds: Floats,
+    active: Flags,
+    forward: bool,
+    rng: np.random.Generator,
+    chances: Floats,
+) -> None:
+    """Update `active` (C,), whose first columns have the prior log `odds`; the rest stay on.
+
+    Each candidate is switched by Gibbs sampling, and its conditional probability is put into
+    `chances`. Unless `forward`, all steps are taken in the reverse order.
+    """
+    own, columns, signs = np.zeros(len(active)), regression.columns, regression.signs
+    for g in range(columns.shape[1]):
+        for j in range(len(own)):
+            own[j] += columns[0, g, j] ** 2 - columns[1, g, j] ** 2
+    if forward:
+        _redraw_one(regression, own, odds, active, rng)
     gains = _gains(regression, own, odds, np.flatnonzero(active))
-    for j in range(len(odds)):
+    for turn in range(len(odds)):
+        j = turn if forward else len(odds) - 1 - turn
         current, was = gains, active[j]
         if was:
             active[j] = False
@@ -140,6 +154,8 @@ def choose(
                 gains = _gains(regression, own, odds, np.flatnonzero(active))
         elif was:
             gains = current
+    if not forward:
+        _redraw_one(regression, own, odds, active, rng)
 
 
 @kernel

@@ -1,53 +1,56 @@
 """The model on a grid of G times, and the state of one chain.
 
-Readings are standardised, and time counts median gaps. Over the step of length h that ends at
-point g, node i obeys the trapezoid rule
+Readings are standardised, and time counts median gaps. A reading is the node's level, plus its
+series' offset, plus the path x, plus noise. Over the step of length h that ends at point g, node i
+obeys the trapezoid rule
 
     (x[g] - x[g-1]) / h + decay (x[g] + x[g-1]) / 2 = design[g] . weights[i] + driving noise
 
-The design's columns are the sources' paths in the middle of the step, less a `delay`, then the
-inputs, hidden shocks, and 1.
+where the design's first columns are the sources' paths, a `delay` before the middle of the step,
+and the inputs. Once the driving noise is whitened, it is the common factors times their loadings,
+plus a standard normal *residual*. The factors and the level are the design's last columns.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pgnet.jit import Flags, Floats, Ints, hot
+from pgnet.jit import Flags, Floats, Ints
 
 # The logs of a node's parameters. DRIVE is the spread that its own driving noise would give it.
-DECAY, RATE, DRIVE, NOISE, START = range(5)
-# Each is normal around a centre that all nodes share: its mean and deviation, then the node's.
-PRIORS = ((-0.7, 1.0, 0.5), (0.7, 1.5, 0.5), (-0.4, 0.7, 0.5), (-1.2, 1.0, 0.4), (0.0, 1.0, 0.3))
-# The logs of the size of an edge's gain and of an input's, and of the two parameters of the beta
-# law of a source's share of targets; the logit of how far edges keep from zero; then their priors.
-EDGE_SIZE, INPUT_SIZE, DEGREE, EVENNESS, CLEARANCE = range(5)
-SHARED_PRIORS = ((-0.5, 0.3), (0.3, 0.7), (0.0, 0.7), (0.0, 1.0), (0.5, 1.5))
+RATE, DECAY, DRIVE, NOISE, START = range(5)
+CENTRE, SHARED, OWN = range(3)  # the columns of a prior, as in `priors.Pooled`
 FASTEST = 1.5  # the most decay in a usual step; at 2 the rule would start to ring
-_CLEAREST = 0.95
-LEVEL_SD = 3.0  # of a node's level, of each series' offset, and of the mean start
+
+
+class Priors(NamedTuple):
+    """The model's priors, in the kernel's units."""
+
+    graph: Any  # the fields of a GraphPrior
+    nodes: Floats  # (5, 3)
+    delay: Floats  # (3,) on the logit of its share of the longest
+    longest_delay: float  # 0 if there is none
+    factor_size: Floats  # (3,) on its logarithm
+    tails: float  # the loadings' degrees of freedom
+    level: float  # standard deviations, as are the next two
+    start_level: float  # 0 if each series starts at rest
+    offset: float  # 0 if the series have none
 
 
 class Grid(NamedTuple):
     """The data, with the series one after another."""
 
     step: Floats  # (G,) h, and 0 at the first point of a series
-    points: Ints  # (N,) each row's
     counts: Floats  # (P, G) the readings at each point
     sums: Floats  # (P, G)
     squares: Floats  # (P, G)
-    clamp: Floats  # (P, G) where a knock-out holds a node, and otherwise NaN
+    clamp: Floats  # (P, G) the level at which a knock-out holds a node, and otherwise NaN
     gain: Floats  # (P, G) the share of a node's effects that inhibitors leave
-    sources: Ints  # (R,) the nodes that may have targets
-    inputs: int
-    shocks: int
-    belief: Floats  # (P, R + inputs) prior probabilities, and NaN where they are learned
-    smooth: bool  # whether the driving noise has a memory, as at order 2
-    offsets: bool
-    delayed: bool  # whether the delay is learned
-    usual_step: float
-    steps: float  # as many usual ones as would close as many loops
     reach: Floats  # (P,) the mean of `gain`, counting a knock-out as 0
-    regimes: Floats  # (n, R) the sources' distinct gains, counted likewise
+    usual_step: float
+    sources: Ints  # (R,) the nodes that may have targets
+    link: Ints  # (P, R + inputs) the number of each weight's link, or -1
+    smooth: bool  # whether the driving noise has a memory, as at order 2
+    weight: float  # the share of the readings that the baseline leaves free
+    priors: Priors
 
 
 class State(NamedTuple):
@@ -57,24 +60,14 @@ class State(NamedTuple):
     design: Floats  # (G, columns)
     weights: Floats  # (P, columns)
     active: Flags  # (P, columns)
-    errors: Floats  # (P, G) the driving noise of each step
-    whitening: Floats  # (P, 2, G) times a step's error, less times the last one's, is standard
-    own: Floats  # (P, 5) logs
-    centres: Floats  # (5,)
-    start: Floats  # (P,) the mean of a series' first point
-    offset: Floats  # (P, G) each series' own level in the readings
-    shared: Floats  # (5,)
-    loading: Floats  # (P + 1, shocks) the prior variance of each shock's effects; last, their scale
-    delay: Floats  # (1,) with which all sources act, in steps
-
-
-@hot
-def slab(shared: Floats, edge: bool) -> tuple[float, float]:
-    """m and s, where the gain of an edge or of an input is normal around m or -m, by s.
-
-    Were m always 0, a network of clear edges would be thought to have many weak ones too, and
-    pairs without an edge would get too high a probability.
-    """
-    size = math.exp(shared[EDGE_SIZE if edge else INPUT_SIZE])
-    share = _CLEAREST * edge / (1 + math.exp(-shared[CLEARANCE]))
-    return size * share, size * math.sqrt(1 - share**2)
+    residuals: Floats  # (P, G)
+    whitening: Floats  # (P, 2, G) times a step's driving noise, less times the last one's, is white
+    own: Floats  # (P, 5)
+    centres: Floats  # (5,) the part of `own` that all nodes share
+    start: Floats  # (P,) the mean of level plus path at a series' first point
+    offset: Floats  # (P, G)
+    links: Floats  # (links,) the weights over their targets' decays: the model's coordinates
+    choice: Floats  # (4, 5) among the graph prior's options
+    factor_size: Floats  # (factors,) logarithms
+    loading_variance: Floats  # (P, factors) given which the loadings are normal
+    delay: Floats  # (2,) the delay, and the logit of its share

@@ -1,156 +1,118 @@
-"""A sweep over all nodes, the hidden shocks, and the parameters that nodes share."""
-
-import math
+"""The two halves of a sweep: the moves that can make a network unstable, and all others."""
 
 import numpy as np
 
 from pgnet.gp.engines.paths.kernel import state as k
-from pgnet.gp.engines.paths.kernel.delay import draw_delay
-from pgnet.gp.engines.paths.kernel.node import add_row, draw_along, factorise, whiten
+from pgnet.gp.engines.paths.kernel.delay import loop_factors, update_delay
+from pgnet.gp.engines.paths.kernel.node import band_of
 from pgnet.gp.engines.paths.kernel.state import Grid, State
-from pgnet.gp.engines.paths.kernel.update import set_column, show_source, update_node
-from pgnet.jit import Floats, Ints, entry, hot, kernel
+from pgnet.gp.engines.paths.kernel.update import (
+    OFFSETS,
+    draw_path,
+    node_of,
+    show_source,
+    update_node,
+)
+from pgnet.gp.model.kernel import graph_prior as g
+from pgnet.gp.model.kernel.graph_prior import GraphPrior
+from pgnet.jit import Floats, entry, hot, kernel
 
-_TAILS = 3.0  # degrees of freedom of a shock's effects, so that it may hit few nodes
-_SHOCK_PRIOR = (-3.5, 2.0)  # the log of the variance of a shock's effects is normal
-_SHARED_STEPS = 3
+_SIZE_STEPS = 3
 
 
 @entry
-def sweep(grid: Grid, state: State, rng: np.random.Generator, chances: Floats, edges: bool) -> None:
-    """Update everything once. `chances` gets each edge's and input's conditional probability.
+def sweep_network(grid: Grid, state: State, edges: bool, rng: np.random.Generator) -> Floats:
+    """Update each node and the delay. Returns each link's conditional probability.
 
-    Without `edges`, only those that are certain are allowed.
+    All steps run in one order or in exactly the reverse, with equal chances. That makes the whole
+    reversible, so that undoing it where it ends in an unstable network leaves the posterior as it
+    is. Without `edges`, only those that are certain are allowed.
     """
-    size, sources = len(state.paths), len(grid.sources)
+    prior, size = GraphPrior(*grid.priors.graph), len(state.paths)
     room = np.empty((2, len(grid.step) + 2, state.design.shape[1]))
-    odds = np.empty(chances.shape[1])
-    counts = np.zeros((2, len(odds)), np.int64)  # of the pairs whose prior is learned: on, and all
-    for i in range(size):
-        _count(grid, state, i, counts, 1)
-    forward = rng.random() < 0.5
-    for turn in range(size):
-        i = turn if forward else size - 1 - turn
-        _count(grid, state, i, counts, -1)
-        shape = _degree_law(state.shared, sources)
-        for j, belief in enumerate(grid.belief[i]):
-            on, off = shape if j < sources else (1.0, 3.0)
-            if np.isnan(belief):
-                belief = (on + counts[0, j]) / (on + off + counts[1, j])
-            allowed = edges or j >= sources or belief == 1
-            odds[j] = np.log(belief / (1 - belief)) if allowed else -np.inf
-        update_node(grid, state, i, odds, rng, room, chances[i])
-        _count(grid, state, i, counts, 1)
-    for shock in range(grid.shocks):
-        _update_shock(grid, state, shock, rng)
-    _update_shared(grid, state, counts, rng)
-    if edges and grid.delayed:
-        state.delay[0], line = draw_delay(grid, state, rng), np.empty(len(grid.step))
-        for column in range(sources):
-            show_source(grid, state, column, line)
+    odds, own_chances = np.empty(grid.link.shape[1]), np.empty(grid.link.shape[1])
+    counts, chances = g.count_present(state.links, prior), np.empty(len(state.links))
+    forward, factors = rng.random() < 0.5, loop_factors(grid, state, state.delay[0])
+    for turn in range(size + 1):
+        i = turn if forward else size - turn
+        if i == size:
+            if edges and grid.priors.longest_delay:
+                update_delay(grid, state, rng)
+                factors = loop_factors(grid, state, state.delay[0])
+                for column in range(len(grid.sources)):
+                    show_source(grid, state, column)
+            continue
+        for j, link in enumerate(grid.link[i]):
+            odds[j] = -np.inf
+            if link >= 0:
+                counts[prior.pool[link]] -= state.active[i, j] and np.isnan(prior.odds[link])
+                if edges or j >= len(grid.sources) or prior.odds[link] == np.inf:
+                    odds[j] = g.log_odds(prior, state.choice, link, counts[prior.pool[link]])
+        node = node_of(grid, state, i, factors, rng)
+        update_node(grid, state, node, odds, forward, rng, room, own_chances)
+        for j, link in enumerate(grid.link[i]):
+            if link >= 0:
+                counts[prior.pool[link]] += state.active[i, j] and np.isnan(prior.odds[link])
+                chances[link] = own_chances[j]
+    return chances
+
+
+@entry
+def sweep_rest(grid: Grid, state: State, rng: np.random.Generator) -> None:
+    """Update the offsets, the common factors, and the parameters that nodes share."""
+    priors, size = grid.priors, len(state.paths)
+    for i in range(size if priors.offset else 0):
+        node = node_of(grid, state, i, np.zeros(3), rng)
+        draw_path(
+            grid, state, node, band_of(grid, state, i, state.own[i], node.outside), OFFSETS, rng
+        )
+    for factor in range(len(state.factor_size)):
+        _update_factor(grid, state, factor, rng)
+    g.update_choice(state.links, GraphPrior(*priors.graph), state.choice, rng)
+    for at, (centre, shared, own) in enumerate(priors.nodes):
+        precision, total = shared**-2 + size / own**2, state.own[:, at].sum() / own**2
+        state.centres[at] = _normal(centre / shared**2 + total, precision, rng)
+    for i in range(size if priors.start_level else 0):
+        weight, precision, total = np.exp(-2 * state.own[i, k.START]), priors.start_level**-2, 0.0
+        for first in np.flatnonzero(grid.step == 0):
+            precision += weight
+            total += weight * (state.weights[i, -1] + state.paths[i, first])
+        state.start[i] = _normal(total, precision, rng)
 
 
 @hot
-def _count(grid: Grid, state: State, i: int, counts: Ints, sign: int) -> None:
-    for j in range(counts.shape[1]):
-        if np.isnan(grid.belief[i, j]):
-            counts[0, j] += sign * state.active[i, j]
-            counts[1, j] += sign
-
-
-@hot
-def _degree_law(shared: Floats, sources: int) -> tuple[float, float]:
-    """The beta law of a source's share of targets. A target has exp(DEGREE) parents or so."""
-    evenness = np.exp(shared[k.EVENNESS])
-    return evenness, evenness * (sources + 1) * np.exp(-shared[k.DEGREE])
+def _normal(linear: float, precision: float, rng: np.random.Generator) -> float:
+    """A draw from the density exp(linear x - precision x^2 / 2)."""
+    return float(linear / precision + rng.standard_normal() / np.sqrt(precision))
 
 
 @kernel
-def _update_shock(grid: Grid, state: State, shock: int, rng: np.random.Generator) -> None:
-    """A hidden shock's course, which has the nodes' usual rate, and the prior of its effects."""
-    size, column = len(grid.step), len(grid.sources) + grid.inputs + shock
-    prior, energy = np.empty((2, size)), np.zeros((size, 4))
-    rate = np.exp(state.centres[k.RATE]) if grid.smooth else np.inf
-    whiten(grid.step, np.full(size, np.nan), rate, 1 + np.exp(state.centres[k.DECAY]) / rate, prior)
-    for g in range(size):
-        add_row(energy, g, prior[0, g] or 1.0, -prior[1, g], 0.0, 0.0)
-    for i in range(len(state.paths)):
-        weight, before = state.weights[i, column], 0.0
-        for g in range(1, size):
-            rest = state.errors[i, g] + weight * state.design[g, column]
-            now, last = state.whitening[i, 0, g], state.whitening[i, 1, g]
-            add_row(energy, g, weight * now, -weight * last, 0.0, now * rest - last * before)
-            before = rest
-    root, course = np.zeros((size + 2, 3)), np.empty(size)
-    factorise(energy, root, course)
-    draw_along(root, course, rng, course)
-    set_column(state, column, course)
+def _update_factor(grid: Grid, state: State, factor: int, rng: np.random.Generator) -> None:
+    """A common factor's value in each step, its size, and the variances of its loadings."""
+    column, tails = grid.link.shape[1] + factor, grid.priors.tails
+    loadings, (precision, linear) = state.weights[:, column], np.zeros((2, len(grid.step)))
+    for i, loading in enumerate(loadings):
+        for at in range(len(linear)):
+            if state.whitening[i, 0, at]:
+                state.residuals[i, at] += loading * state.design[at, column]
+                precision[at] += loading**2
+                linear[at] += loading * state.residuals[i, at]
+    for at in range(len(linear)):
+        state.design[at, column] = _normal(linear[at], precision[at] + 1 / grid.weight, rng)
+    for i, loading in enumerate(loadings):
+        for at in range(len(linear)):
+            if state.whitening[i, 0, at]:
+                state.residuals[i, at] -= loading * state.design[at, column]
 
-    effects, scale = state.weights[:, column], state.loading[-1, shock]
-    for _ in range(_SHARED_STEPS):
-        trial = scale * np.exp(rng.standard_normal() * 3 / np.sqrt(len(effects) + 3))
-        gain = _effects_density(effects, trial) - _effects_density(effects, scale)
-        scale = trial if -rng.standard_exponential() < gain else scale
-    state.loading[-1, shock] = scale
-    for i, effect in enumerate(effects):
-        state.loading[i, shock] = (_TAILS * scale + effect**2) / rng.chisquare(_TAILS + 1)
-
-
-@hot
-def _effects_density(effects: Floats, scale: float) -> float:
-    total = -(((np.log(scale) - _SHOCK_PRIOR[0]) / _SHOCK_PRIOR[1]) ** 2) / 2
-    for effect in effects:
-        total -= np.log(scale) / 2 + (_TAILS + 1) / 2 * np.log(1 + effect**2 / (_TAILS * scale))
-    return total
-
-
-@hot
-def _log_beta(a: float, b: float) -> float:
-    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-
-
-@hot
-def _shared_density(grid: Grid, state: State, counts: Ints) -> float:
-    shared, sources, total = state.shared, len(grid.sources), 0.0
-    for at in range(len(shared)):
-        total -= ((shared[at] - k.SHARED_PRIORS[at][0]) / k.SHARED_PRIORS[at][1]) ** 2 / 2
-    on, off = _degree_law(shared, sources)
-    for j in range(sources):
-        total += _log_beta(on + counts[0, j], off + counts[1, j] - counts[0, j]) - _log_beta(
-            on, off
-        )
-    edges, inputs = k.slab(shared, True), k.slab(shared, False)
-    for i in range(len(state.paths)):
-        for j in range(counts.shape[1]):
-            if state.active[i, j]:
-                mean, spread = edges if j < sources else inputs
-                gain = abs(state.weights[i, j]) * np.exp(-state.own[i, k.DECAY])
-                total += np.log((1 + np.exp(-2 * gain * mean / spread**2)) / spread)
-                total -= ((gain - mean) / spread) ** 2 / 2
-    return total
-
-
-@hot
-def _update_shared(grid: Grid, state: State, counts: Ints, rng: np.random.Generator) -> None:
-    size, shared = len(state.paths), state.shared
-    for at in range(len(state.centres)):
-        mean, deviation, own = k.PRIORS[at]
-        precision = deviation**-2 + size / own**2
-        mean = (mean / deviation**2 + state.own[:, at].sum() / own**2) / precision
-        state.centres[at] = mean + rng.standard_normal() / np.sqrt(precision)
-    for i in range(size):
-        weight, precision, total = np.exp(-2 * state.own[i, k.START]), k.LEVEL_SD**-2, 0.0
-        for g in range(len(grid.step)):
-            if not grid.step[g]:
-                precision, total = precision + weight, total + weight * state.paths[i, g]
-        state.start[i] = total / precision + rng.standard_normal() / np.sqrt(precision)
-    before = _shared_density(grid, state, counts)
-    for turn in range(_SHARED_STEPS * len(shared)):
-        at = turn % len(shared)
-        old = shared[at]
-        shared[at] += rng.standard_normal() * k.SHARED_PRIORS[at][1] * 4 / np.sqrt(size + 5)
-        after = _shared_density(grid, state, counts)
-        if -rng.standard_exponential() < after - before:
-            before = after
-        else:
-            shared[at] = old
+    prior, best = grid.priors.factor_size, -np.inf
+    for turn in range(1 + _SIZE_STEPS):
+        move = (turn > 0) * rng.standard_normal() * 1.5 / np.sqrt(len(loadings) + 3)
+        trial = state.factor_size[factor] + move
+        score = -(((trial - prior[k.CENTRE]) / prior[k.OWN]) ** 2) / 2
+        for loading in loadings:
+            score -= trial + (tails + 1) / 2 * np.log1p(loading**2 * np.exp(-2 * trial) / tails)
+        if -rng.standard_exponential() < score - best:
+            best, state.factor_size[factor] = score, trial
+    for i, loading in enumerate(loadings):
+        squares = tails * np.exp(2 * state.factor_size[factor]) + loading**2
+        state.loading_variance[i, factor] = squares / rng.chisquare(tails + 1)

@@ -1,5 +1,7 @@
 """The update of one node: its parameters, its parents, its weights and its path."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pgnet.gp.engines.paths.kernel import delay
@@ -13,148 +15,180 @@ from pgnet.gp.engines.paths.kernel.parents import (
     project,
 )
 from pgnet.gp.engines.paths.kernel.state import Grid, State
+from pgnet.gp.model.kernel.graph_prior import EDGE, EFFECT, SIZE, WIDTH
 from pgnet.jit import Floats, Ints, hot, kernel
 
+WEIGHTS, OFFSETS = np.arange(2)  # NumPy's integers, for which numba compiles a function once
 _OWN_STEPS = 3
+
+
+class Node(NamedTuple):
+    """What the rest of the network means for one node."""
+
+    i: int
+    column: int  # its own in the design, or -1 if it is no source
+    outside: Floats  # (G, 4) the energy that its targets put on its path
+    loops: Floats  # (columns,) the fall in the log Jacobian for each of its weights
+    signs: Floats  # (columns,) which half of the slab each of its links is from
+
+
+@kernel
+def node_of(grid: Grid, state: State, i: int, factors: Floats, rng: np.random.Generator) -> Node:
+    """Node i, with its signs drawn. `factors` are the `delay.loop_factors`."""
+    column, signs, slab = -1, np.ones(state.design.shape[1]), state.choice[EDGE]
+    for j, source in enumerate(grid.sources):
+        column = j if source == i else column
+        if state.active[i, j]:
+            signs[j] = draw_sign(
+                2 * state.links[grid.link[i, j]] * slab[SIZE] / slab[WIDTH] ** 2, rng
+            )
+    outside = from_targets(grid, state, column)
+    return Node(i, column, outside, delay.loops(grid, state, column, factors), signs)
 
 
 @kernel
 def update_node(
     grid: Grid,
     state: State,
-    i: int,
+    node: Node,
     odds: Floats,
+    forward: bool,
     rng: np.random.Generator,
     room: Floats,
     chances: Floats,
 ) -> None:
-    """`odds` are the prior log odds of its parents and inputs; `room` is (2, G + 2, columns)."""
-    column, width = -1, state.design.shape[1]
-    for at, source in enumerate(grid.sources):
-        column = at if source == i else column
-    outside, loops = from_targets(grid, state, column), delay.loops(grid, state, column)
-    signs, (mean, spread) = np.ones(width), k.slab(state.shared, True)
-    for j in range(len(grid.sources)):
-        if state.active[i, j]:
-            gain = state.weights[i, j] * np.exp(-state.own[i, k.DECAY])
-            signs[j] = draw_sign(2 * gain * mean / spread**2, rng)
-    band = _update_own(grid, state, i, outside, loops, signs, rng)
+    """Draw all that belongs to a node. Unless `forward`, the steps are in the reverse order.
 
-    every = np.arange(width)
-    regression = _regress(
-        grid, state, i, state.own[i], band, state.design, every, loops, signs, room
-    )
-    choose(regression, odds, state.active[i], rng, chances)
-    chosen = np.flatnonzero(state.active[i])
-    weights = draw_weights(regression, chosen, rng)
-    for j in range(width):
-        state.weights[i, j] = weights[j]
-    drive = np.zeros(len(grid.step))
-    for g in range(len(drive)):
-        for part in range(2):
-            state.whitening[i, part, g] = band.whitening[part, g]
-        for on in chosen:
-            drive[g] += weights[on] * state.design[g, on]
-            band.pulled[g] += weights[on] * room[1, g + 2, on]
-    if grid.offsets:
+    Args:
+        odds: The prior log odds of its parents and inputs.
+        room: (2, G + 2, columns) to work in.
+        chances: Gets their conditional probabilities.
+    """
+    i, own = node.i, state.own[node.i]
+    band = band_of(grid, state, i, own, node.outside)
+    for turn in range(2):
+        if (turn == 0) == forward:
+            band = _update_own(grid, state, node, band, rng)
+        else:
+            every = np.arange(state.design.shape[1])
+            regression = _regress(grid, state, node, own, band, state.design, every, room)
+            choose(regression, odds, state.active[i], forward, rng, chances)
+            for j in every:
+                node.signs[j] = regression.signs[j]
+    draw_path(grid, state, node, band, WEIGHTS, rng)
+
+
+@kernel
+def draw_path(
+    grid: Grid, state: State, node: Node, band: Band, part: int, rng: np.random.Generator
+) -> None:
+    """Draw the node's WEIGHTS or its OFFSETS, with its path integrated out, and then the path."""
+    i, size = node.i, len(grid.step)
+    chosen, design, room = _chosen(state, i)
+    regression = _regress(grid, state, node, state.own[i], band, design, chosen, room)
+    if part == WEIGHTS:
+        state.weights[i] = 0.0
+        for at, weight in enumerate(draw_weights(regression, np.arange(len(chosen)), rng)):
+            state.weights[i, chosen[at]] = weight
+        for j, link in enumerate(grid.link[i]):
+            if link >= 0:
+                state.links[link] = state.weights[i, j] * np.exp(-state.own[i, k.DECAY])
+    for g in range(size):
+        state.residuals[i, g] = 0.0
+        for at, j in enumerate(chosen):
+            state.residuals[i, g] -= state.weights[i, j] * room[0, g, at]
+            band.pulled[g] += state.weights[i, j] * room[1, g + 2, at]
+    if part == OFFSETS:
         _update_offsets(grid, state, i, band, rng)
-    path, half = state.paths[i], np.exp(state.own[i, k.DECAY]) / 2
+    path = state.paths[i]
     draw_along(band.root, band.pulled, rng, path)
-
-    for g in range(1, len(drive)):
-        if grid.step[g]:
-            slope = (path[g] - path[g - 1]) / grid.step[g]
-            state.errors[i, g] = slope + half * (path[g] + path[g - 1]) - drive[g]
-    if column >= 0:
-        show_source(grid, state, column, drive)
-
-
-@hot
-def show_source(grid: Grid, state: State, column: int, room: Floats) -> None:
-    """Bring a source's column in line with its path and the delay. `room` is (G,)."""
-    path, gain = state.paths[grid.sources[column]], grid.gain[grid.sources[column]]
-    for g in range(len(room)):
-        middle = (path[g] + path[g - 1]) / 2 - state.delay[0] * (path[g] - path[g - 1])
-        room[g] = gain[g] * middle if grid.step[g] else 0.0
-    set_column(state, column, room)
+    for g in range(size):
+        for lag in range(2):
+            state.whitening[i, lag, g] = band.whitening[lag, g]
+        for lag in range(3 if band.whitening[0, g] else 0):
+            state.residuals[i, g] += band.rows[g, lag] * path[g - lag]
+    if node.column >= 0:
+        show_source(grid, state, node.column)
 
 
-@hot
-def set_column(state: State, column: int, values: Floats) -> None:
-    """Change a column of the design, and the errors of the nodes that it drives."""
+@kernel
+def show_source(grid: Grid, state: State, column: int) -> None:
+    """Bring a source's column in line with its path and the delay, and so its targets' residuals."""
+    source, change = grid.sources[column], np.empty(len(grid.step))
+    for g in range(len(change)):
+        late, early = delay.source_shares(grid, state.delay[0], source, g)
+        value = late * state.paths[source, g] + early * state.paths[source, g - 1]
+        change[g], state.design[g, column] = value - state.design[g, column], value
     for target in range(len(state.paths)):
-        if state.active[target, column]:
-            weight = state.weights[target, column]
-            for g in range(len(values)):
-                state.errors[target, g] -= weight * (values[g] - state.design[g, column])
-    for g in range(len(values)):
-        state.design[g, column] = values[g]
+        weight, whitening = state.weights[target, column], state.whitening[target]
+        for g in range(1, len(change) if state.active[target, column] else 0):
+            white = whitening[0, g] * change[g] - whitening[1, g] * change[g - 1]
+            state.residuals[target, g] -= weight * white
+
+
+@kernel
+def _chosen(state: State, i: int) -> tuple[Ints, Floats, Floats]:
+    """The columns that node i uses, their part of the design, and room for a regression on it."""
+    chosen = np.flatnonzero(state.active[i])
+    design = np.empty((len(state.design), len(chosen)))
+    for g in range(len(design)):
+        for at, j in enumerate(chosen):
+            design[g, at] = state.design[g, j]
+    return chosen, design, np.empty((2, len(design) + 2, len(chosen)))
 
 
 @kernel
 def _regress(
     grid: Grid,
     state: State,
-    i: int,
+    node: Node,
     own: Floats,
     band: Band,
     design: Floats,
     which: Ints,
-    loops: Floats,
-    signs: Floats,
     room: Floats,
 ) -> Regression:
-    """Node i's regression on `design`, which is the columns `which` of the whole."""
-    carry(band, design, room)
-    size, sources, decay = len(which), len(grid.sources), np.exp(own[k.DECAY])
+    """The node's regression on `design`, which is the columns `which` of the whole."""
+    size, factors, decay = len(which), len(state.factor_size), np.exp(own[k.DECAY])
+    carry(band, design, size - 1 - factors, room)
     right, precision, ridge = np.empty(size), np.empty(size), np.empty(size)
-    pull, sides = np.zeros(size), np.empty(size)
+    pull, signs = np.zeros(size), np.empty(size)
     for at, j in enumerate(which):
-        shock = j - sources - grid.inputs
-        if shock < 0:
-            mean, spread = k.slab(state.shared, j < sources)
-            variance, pull[at] = (decay * spread) ** 2, mean / (decay * spread**2)
+        factor = j - grid.link.shape[1]
+        if factor < 0:
+            slab = state.choice[EDGE if j < len(grid.sources) else EFFECT]
+            variance, pull[at] = (decay * slab[WIDTH]) ** 2, slab[SIZE] / (decay * slab[WIDTH] ** 2)
         else:
-            variance = state.loading[i, shock] if shock < grid.shocks else (decay * k.LEVEL_SD) ** 2
+            variance = (
+                state.loading_variance[node.i, factor] if factor < factors else grid.priors.level**2
+            )
         # Each step gives log(1 - loop * weight), here to the second order.
-        loop = loops[j] * delay.passed(grid, own)
-        right[at], precision[at] = -grid.steps * loop, 1 / variance
-        sides[at] = signs[j]
-        ridge[at] = precision[at] + grid.steps * loop**2
+        loop = node.loops[j] * delay.response(grid, own)
+        right[at], precision[at], signs[at] = -loop, 1 / variance, node.signs[j]
+        ridge[at] = precision[at] + loop**2 / len(design)
+    right[-1] += band.pinned
     for g in range(len(design)):
         for at in range(size):
             right[at] += band.pulled[g] * room[1, g + 2, at]
     gram, known = np.empty((size, size)), np.zeros(size, np.bool_)
-    return Regression(room, right, precision, ridge, pull, sides, gram, known)
+    return Regression(room, right, precision, ridge, pull, signs, gram, known)
 
 
 @kernel
-def _update_own(
-    grid: Grid,
-    state: State,
-    i: int,
-    outside: Floats,
-    loops: Floats,
-    signs: Floats,
-    rng: np.random.Generator,
-) -> Band:
+def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: np.random.Generator) -> Band:
     """Metropolis steps in the node's parameters, with its path and weights integrated out."""
-    chosen, own = np.flatnonzero(state.active[i]), state.own[i]
-    design = np.empty((len(outside), len(chosen)))
-    room = np.empty((2, len(outside) + 2, len(chosen)))
-    for g in range(len(design)):
-        for at, j in enumerate(chosen):
-            design[g, at] = state.design[g, j]
-    trial, best = own.copy(), -np.inf
-    reach = min(8 / np.sqrt(grid.counts[i].sum()), 0.7)
+    (chosen, design, room), own = _chosen(state, node.i), state.own[node.i]
+    trial, best, kept = own.copy(), -np.inf, band
+    reach = min(8 / np.sqrt(grid.counts[node.i].sum()), 0.7)
     for turn in range(1 + _OWN_STEPS):
         value = 0.0
         for at in range(len(own)):
             if turn and rng.random() < 0.4:
                 trial[at] += reach * rng.random() * rng.standard_normal()
-            value -= ((trial[at] - state.centres[at]) / k.PRIORS[at][2]) ** 2 / 2
-        band = band_of(grid, state, i, trial, outside)
-        regression = _regress(grid, state, i, trial, band, design, chosen, loops, signs, room)
+            value -= ((trial[at] - state.centres[at]) / grid.priors.nodes[at, k.OWN]) ** 2 / 2
+        if turn:
+            band = band_of(grid, state, node.i, trial, node.outside)
+        regression = _regress(grid, state, node, trial, band, design, chosen, room)
         value += band.value + project(regression, np.arange(len(chosen)))[1]
         slow_enough = np.exp(trial[k.DECAY]) * grid.usual_step < k.FASTEST
         accepted = turn == 0 or (slow_enough and -rng.standard_exponential() < value - best)
@@ -168,12 +202,13 @@ def _update_own(
 @hot
 def _update_offsets(grid: Grid, state: State, i: int, band: Band, rng: np.random.Generator) -> None:
     """Draw each series' offset with the path integrated out, and bring `pulled` in line."""
-    precision, first, size = np.exp(-2 * state.own[i, k.NOISE]), 0, len(grid.step)
+    precision, prior = np.exp(-2 * state.own[i, k.NOISE]), grid.priors.offset**-2
+    first, size, level = 0, len(grid.step), state.weights[i, -1]
     while first < size:
         end = first + 1
         while end < size and grid.step[end]:
             end += 1
-        curvature, slope, change = k.LEVEL_SD**-2, -state.offset[i, first] / k.LEVEL_SD**2, 0.0
+        curvature, slope, change = prior, -prior * state.offset[i, first], 0.0
         for settled in (False, True):
             one = two = 0.0
             for g in range(first, end):
@@ -181,7 +216,7 @@ def _update_offsets(grid: Grid, state: State, i: int, band: Band, rng: np.random
                 new = (count - band.root[g, 1] * one - band.root[g, 2] * two) * band.root[g, 0]
                 one, two = new, one
                 curvature += count - one**2
-                slope += precision * grid.sums[i, g] - count * state.offset[i, g]
+                slope += precision * grid.sums[i, g] - count * (level + state.offset[i, g])
                 slope -= one * band.pulled[g]
                 if settled:
                     state.offset[i, g] += change

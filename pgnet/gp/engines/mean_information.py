@@ -14,8 +14,8 @@ from pgnet.gp.model.likelihood import Likelihood, for_all_series
 from pgnet.jit import Floats, Ints
 
 
-class Forces:
-    """The courses at one set of parameters."""
+class MeanInformation:
+    """The information at one set of parameters, from the inner products of the courses."""
 
     def __init__(self, likelihood: Likelihood, values: Mapping[str, Floats]) -> None:
         data, drive, self._directed = likelihood.data, likelihood.drive, likelihood.directed
@@ -29,9 +29,9 @@ class Forces:
         self._gram, self._nodes = courses.T @ courses, len(data.nodes)
         self._stiffness = np.diag(values["decay"]) - values["coupling"]
 
-    def of_each(self, pairs: Ints, pushes: Ints, resistance: Floats) -> Floats:
+    def of_each(self, pairs: Ints, effects: Ints, resistance: Floats) -> Floats:
         """(links,) the information in each weight, were all else known."""
-        (source, target), (given, node) = pairs.T, pushes.T
+        (source, target), (given, node) = pairs.T, effects.T
         own, size = resistance.diagonal(), self._gram.diagonal()
         edges = own[target] * size[source]
         if not self._directed:
@@ -42,9 +42,9 @@ class Forces:
     def _paths(self) -> Floats:
         return self._gram[: self._nodes, : self._nodes]
 
-    def matrix(self, pairs: Ints, pushes: Ints, shocks: int, resistance: Floats) -> Floats:
-        """In the weights, shocks, decays, rates, log scales, noises, means and effects."""
-        nodes, (source, target), (given, node) = self._nodes, pairs.T, pushes.T
+    def matrix(self, pairs: Ints, effects: Ints, shocks: int, resistance: Floats) -> Floats:
+        """The information in the weights, shocks, decays, rates, log scales, noises, means and effects."""
+        nodes, (source, target), (given, node) = self._nodes, pairs.T, effects.T
         unit, path, last = np.eye(nodes), nodes + np.arange(nodes), len(self._gram) - 1
         parts = [
             (unit[target], source),

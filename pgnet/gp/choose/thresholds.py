@@ -1,0 +1,35 @@
+"""Every threshold by which pgnet settles what the user left open, with its reason."""
+
+# Evidence is taken from this many nodes where asking all would be slow. They are picked by how
+# rough their readings are, so that neither names nor column order matter.
+ASKED_NODES = 12
+# A directed model with more nodes is chosen on the asked ones. Its rows are not tested for a fixed
+# sum, which ties each pair by only 1 / nodes.
+FEW_NODES = 15
+ENOUGH_READINGS = 4000  # of a node in one series, to choose the order and the drift from
+
+# Lenient, because removing a shared response that is not there costs only one series.
+RESPONSE_Z = 2.0
+# With inputs, the share of the variance that a shared response must have. Their rough regression
+# leaves a smaller trace in all series, which the network itself will explain.
+RESPONSE_SHARE = 0.15
+
+# In multiples of the process's memory, the lengths of a series under which a slow process may be
+# offsets in disguise, and over which centring alone moves the decay by about 2% at most.
+SHORT_SERIES, LONG_SERIES = 3, 100
+
+PIECES = (1, 2, 4, 8, 16)  # of drift, that are tried
+MEMORIES_TO_A_PIECE = 8  # a shorter piece would take away the process itself
+DRIFTING_SHARE = 0.5  # the prior share of nodes that drift, if any do
+# The least log Bayes factors for drift: of all nodes, and of the runner-up, since one drifting
+# node alone cannot make an edge.
+DRIFT_MARGIN, SECOND_NODE_MARGIN = 3.0, 1.0
+
+# Differences in log density for each node, between orders. With a fast rate order 2 becomes
+# order 1, but not the reverse, so a tie must not go to order 1: that would explain smoothness by
+# false edges.
+ORDER_TIE, PLAINLY_SMOOTH, PLAINLY_ROUGH = 0.5, 1.0, 3.0
+
+# Rows count as normalised if the variance of their sums is under this share of what independent
+# nodes would give.
+NORMALISED_SHARE = 0.05

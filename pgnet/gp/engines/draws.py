@@ -1,0 +1,98 @@
+"""What every engine returns, and how the samplers get it from the shared run loop."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import special
+
+from pgnet.gp.model.parameters import ParameterSpace, reverse_pairs
+from pgnet.jit import Flags, Floats
+from pgnet.mcmc import loop
+from pgnet.parallel import Workers
+
+# Chains run on to this Monte Carlo error where the work allows. Two such runs differ by 0.1 once
+# in 2,500 times.
+AIM = 0.02
+_CLEAR = 0.9  # the share of draws from which the chains must also agree on a link's size
+
+
+class Request(NamedTuple):
+    """How much to sample."""
+
+    draws: int
+    chains: int
+    seed: int
+
+    def generators(self) -> list[np.random.Generator]:
+        """One for each chain, so that no result depends on the number of workers."""
+        return np.random.default_rng(self.seed).spawn(self.chains)
+
+
+class Draws(NamedTuple):
+    """A posterior in the coordinates of a `ParameterSpace`. A point estimate is a single draw."""
+
+    space: ParameterSpace
+    theta: Floats  # (chain, draw, size + 1)
+    probability: Floats  # (links,) from all steps, of which theta may keep only some
+    log_odds: Floats  # (links,) they still rank links whose probability rounds to 0 or 1
+    both_ways: Floats  # (edges,) the probability of an arrow together with its reverse
+    problem: str | None  # why the result has not converged
+    errors: Floats | None = None  # (links,) Monte Carlo errors of the probabilities
+    statistics: Mapping[str, Floats] = {}  # of the sampler, each (chain, draw)
+    axes: Floats | None = None  # (n, size + 1) a point estimate has the covariance axes^T axes
+    paths: Floats | None = None  # (2, N, P) the hidden paths' means and deviations, if sampled
+
+
+class GraphChain(loop.Chain, Protocol):
+    """A chain whose draws hold `theta`, and whose probabilities are the links'."""
+
+    @property
+    def evidence(self) -> Floats:
+        """(links,) a continuous measure of the log odds, for links that always or never exist."""
+
+
+def run_chains[C: GraphChain](
+    space: ParameterSpace,
+    chains: Sequence[C],
+    schedule: loop.Schedule,
+    workers: Workers,
+    counted: bool = False,
+) -> tuple[Draws, list[C]]:
+    """The draws, and the chains as they ended.
+
+    Args:
+        counted: Whether probabilities are shares of the steps, and not means of conditional ones.
+    """
+
+    def watch(draws: loop.Named) -> dict[str, np.ndarray]:
+        if not space.links:
+            return {"a parameter": draws["theta"]}
+        links = draws["theta"][..., : space.links]
+        clear = links[..., (links != 0).mean(axis=(0, 1)) > _CLEAR]
+        return {"a strength": clear, "the number of edges": (links != 0).sum(axis=-1)}
+
+    run = loop.run(chains, schedule, watch, workers)
+    theta, evidence = run.draws.pop("theta"), np.mean([c.evidence for c in run.chains], axis=0)
+    certain, steps = space.model.link_beliefs == 1, run.steps * len(chains) if counted else None
+    probability = np.where(certain, 1.0, run.probabilities)
+    odds = np.where(certain, np.inf, log_odds(probability, evidence, steps))
+    both = both_ways(space, np.concatenate(theta != 0))
+    return Draws(
+        space, theta, probability, odds, both, run.problem, run.errors, run.draws
+    ), run.chains
+
+
+def log_odds(probability: Floats, evidence: Floats, steps: int | None = None) -> Floats:
+    """Finite log odds. `evidence` breaks ties, and goes on where so many `steps` cannot resolve."""
+    total = steps or 10**12
+    counts = np.round(probability * total)
+    odds = special.logit((counts + 0.5 + 0.4 * np.tanh(evidence / 10)) / (total + 1))
+    odds = np.where(counts == total, np.maximum(odds, evidence), odds)
+    return np.where(counts == 0, np.minimum(odds, evidence), odds)
+
+
+def both_ways(space: ParameterSpace, graphs: Flags, weights: Floats | None = None) -> Floats:
+    """(edges,) the share of `graphs` (n, links or more) that have an arrow and its reverse."""
+    back = reverse_pairs(space.model.pairs)
+    return np.average(graphs[:, : len(back)] & graphs[:, back], 0, weights) * (back >= 0)
