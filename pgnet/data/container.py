@@ -42,6 +42,11 @@ class Data:
         """(N, P) which cells have a reading."""
         return ~np.isnan(self.values)
 
+    @property
+    def opens(self) -> NDArray[np.bool_]:
+        """(N,) which rows are the first of their series."""
+        return np.diff(self.series, prepend=-1) != 0
+
     def to_labels(self, times: NDArray[np.float64]) -> Any:
         """Times as the table gave them: dates, or else numbers."""
         if self.origin is None:

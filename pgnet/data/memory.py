@@ -16,7 +16,7 @@ def overcount(data: Data, spins: NDArray[np.int8], epoch: NDArray[np.int64]) -> 
     successive rows of an epoch. Rows that share their time have no order, and do not count.
     """
     alone = ~pd.MultiIndex.from_arrays([data.series, data.times]).duplicated(keep=False)
-    follows = alone[1:] & alone[:-1] & (np.diff(data.series) == 0) & (np.diff(epoch) == 0)
+    follows = alone[1:] & alone[:-1] & ~data.opens[1:] & (np.diff(epoch) == 0)
     if follows.sum() < _LEAST_PAIRS:
         return 1.0
     readings = pd.DataFrame(np.where(spins, spins, np.nan))

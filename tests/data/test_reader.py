@@ -187,3 +187,9 @@ def test_transform(read):
     np.testing.assert_array_equal(read("time,a\n0,4\n1,0\n").transform("sqrt").values, [[2], [0]])
     with pytest.raises(InputError, match="Column 'a' has -4 in row 4, which has no log"):
         read(CLEAN).transform("log")
+
+
+def test_the_rows_that_open_a_series():
+    table = pd.DataFrame({"time": [1, 0, 0, 2, 5, 1], "who": list("abaabc"), "x": range(6)})
+    data = pgnet.read(table.assign(y=[3, 1, 4, 1, 5, 9]), series="who", nodes=["x", "y"])
+    assert data.opens.tolist() == [True, False, False, True, False, True]
