@@ -37,7 +37,7 @@ def worst_r_hat(draws: np.ndarray) -> float:
     if not np.isfinite(draws).all():
         return np.inf
     flat = draws.reshape(*draws.shape[:2], -1)
-    varying = flat[..., np.ptp(flat, axis=(0, 1)) > 0]
+    varying = flat[..., (flat != flat[0, 0]).any(axis=(0, 1))].astype(float)
     if not varying.size:
         return 1.0
     with np.errstate(all="ignore"):  # chains that are each stuck give infinity
