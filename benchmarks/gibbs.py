@@ -29,7 +29,7 @@ def timed(function, *arguments, **options):
 
 
 def ranks(seed, bias):
-    plan.may_go_on = lambda *_: False
+    plan.Budget.most_sweeps = lambda *_: 0
     return timed(runpy.run_path(REFERENCE)["ranks"], seed, 6, 6, 8, "each", bias, 40)[0]
 
 
@@ -126,7 +126,7 @@ def errors():
 
 def approximation():
     """Yield the pseudo-likelihood's distance from the exact sampler, and both error rates."""
-    plan.may_go_on = lambda *_: False
+    plan.Budget.most_sweeps = lambda *_: 0
     for setting, runs in {(10, 24, 15): 6, (25, 12, 30): 3}.items():
         for name, strength, missing in (
             ("usual", None, 0),
@@ -155,7 +155,7 @@ def approximation():
 
 def comparison():
     """Yield wrong edge-epochs and seconds of the three methods. Chains stop at 2,000 sweeps."""
-    plan.may_go_on = lambda wish, every, *_: every * wish.draws < 2000
+    plan.Budget.most_sweeps = lambda *_: 2000
     pgnet.HTERGM(simulated(0, 4, 2, 20).table).sample(10)
     for size, runs in ((10, 3), (30, 1), (100, 1)):
         for samples in (1, 10, 100):

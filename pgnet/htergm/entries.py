@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from pgnet.htergm.panel import Panel
 from pgnet.jit import Flags, Floats, Ints
 
 
@@ -47,6 +48,14 @@ class Entries(NamedTuple):
         paired = (self.keys[at] == mirrored) & (target != source)
         keep = paired & (self.values * self.values[at] > 0)
         return self._replace(values=(self.values + self.values[at]) / 2).where(keep)
+
+
+def candidates(solution: Entries, panel: Panel) -> Entries:
+    """The pairs on which both regressions agree, in the epochs in which both nodes are present."""
+    agreed = solution.agreed()
+    epoch, target, source = agreed.axes()
+    first, end = panel.together(target, source)
+    return agreed.where((first <= epoch) & (epoch < end))
 
 
 def sparse(part: Floats) -> tuple[Ints, Floats]:

@@ -168,7 +168,7 @@ class HTERGM:
         from pgnet.htergm.gibbs.run import sample
 
         seed = check_sampling(draws, chains, seed, workers)
-        plan, panel = plans.Plan(method, draws, chains, seed, workers), self._panel
+        plan, panel = plans.Plan(method, draws, chains, seed), self._panel
         plans.check(method, panel)
         if any(map(is_prior, self._forms.values())):
             raise InputError("For priors of your own, call `pm.sample` on `to_pymc()`.")
@@ -179,7 +179,7 @@ class HTERGM:
                 run.relax, panel, self._forms["strength"], request=request, pool=pool
             )
             start = functools.partial(starts.scatter, starts.first_graphs(init, panel, relax), init)
-            return sample(panel, forms, plan, start, pool.progress)._warned()
+            return sample(panel, forms, plan, start, pool)._warned()
 
     def to_pymc(self, method: str = "auto", model: "pm.Model | None" = None) -> "pm.Model":
         """The model with its priors, for `pm.sample`, which gives the graphs to `GraphStep`.

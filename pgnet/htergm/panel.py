@@ -23,7 +23,7 @@ class Panel:
     readings: NDArray[np.int8]  # (N, nodes) +1, -1 or 0 for missing, sorted by epoch
     epochs: pd.DataFrame  # start, end and samples
     thresholds: Mapping[str, float]  # of the columns that were split
-    overcount: float  # how many rows tell as much as one independent row
+    overcount: float  # the number of rows over their effective sample size
 
     @classmethod
     def of(cls, data: Data, spans: Any, threshold: Any) -> Self:

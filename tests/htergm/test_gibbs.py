@@ -1,5 +1,7 @@
 """The sampler against enumeration, and against its own prior."""
 
+import threading
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import pgnet
-from pgnet.htergm.gibbs import plan, run, starts
+from pgnet.htergm.gibbs import chain, plan, run, starts
 from pgnet.htergm.gibbs.kernel.moments import normalise
 
 
@@ -89,7 +91,7 @@ def test_learned_parameters_against_importance_sampling(method):
     ("strength", "bias"), [("each", "varying"), ("shared", "shared"), ("each", "each")]
 )
 def test_simulation_based_calibration(strength, bias, monkeypatch):
-    monkeypatch.setattr(plan, "may_go_on", lambda *_: False)
+    monkeypatch.setattr(plan.Budget, "most_sweeps", lambda *_: 0)
     ranks = pd.DataFrame(reference.ranks(seed, 4, 4, 6, strength, bias, 20) for seed in range(70))
     assert len(ranks.columns) >= 7
     assert min(stats.kstest(ranks[name], "uniform").pvalue for name in ranks) > 0.001
@@ -168,7 +170,7 @@ def test_nodes_that_keep_their_value_for_long():
     model = pgnet.HTERGM(pd.DataFrame(flips.cumsum(axis=0) % 2).assign(time=range(600)), 4)
     for result in (model.sample(100), model.relax()):
         assert not result.edges()["selected"].any()
-        assert "Successive rows are alike" in repr(result)
+        assert "autocorrelated, so the 600 rows count as about" in repr(result)
 
 
 def test_dense_graphs_fall_back_and_say_so(sampled, rewiring, monkeypatch):
@@ -181,8 +183,47 @@ def test_dense_graphs_fall_back_and_say_so(sampled, rewiring, monkeypatch):
     assert result.idata.posterior.sizes["pair"] == 5
 
 
+@pytest.mark.filterwarnings("ignore::pgnet.FitWarning")
+def test_chains_run_on_until_they_converge_or_their_budget_ends(rewiring, monkeypatch):
+    monkeypatch.setattr(plan, "_MOST_THINNING", 1)
+    model = pgnet.HTERGM(rewiring.table)
+    settled = model.sample(10, init="empty")
+    assert (settled.converged, settled.idata.posterior.sizes["draw"]) == (True, 10)
+    assert settled.sweeps > 150
+    monkeypatch.setattr(plan, "_CHAIN_SWEEPS", (0, 150))
+    stopped = model.sample(10, init="empty")
+    assert (stopped.converged, stopped.sweeps) == (False, 150)
+
+
+def test_an_interrupt_ends_the_other_chains(rewiring, monkeypatch):
+    sweep, waiting, resume, ended = chain.sweep.run, *(threading.Event() for _ in range(3))
+    warm_up, first, sweeps = chain.Chain.warm_up, threading.Lock(), []
+
+    def slow(*arguments):
+        sweeps.append(sweep(*arguments))
+        waiting.set()
+        resume.wait(60)
+
+    def interrupted(self):
+        if first.acquire(blocking=False):
+            waiting.wait(60)
+            raise KeyboardInterrupt
+        try:
+            warm_up(self)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(chain.sweep, "run", slow)
+    monkeypatch.setattr(chain.Chain, "warm_up", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        pgnet.HTERGM(rewiring.table).sample(init="empty", chains=2, workers=2)
+    resume.set()
+    assert ended.wait(60)
+    assert len(sweeps) == 1
+
+
 def test_more_nodes_than_bits_in_a_word(monkeypatch):
-    monkeypatch.setattr(plan, "may_go_on", lambda *_: False)
+    monkeypatch.setattr(plan.Budget, "most_sweeps", lambda *_: 0)
     truth = pgnet.simulate_rewiring(70, 2, 150, 0.6, transitivity=1.0)
     with pytest.warns(pgnet.FitWarning, match="not converged"):
         result = pgnet.HTERGM(truth.table).sample(10, init="empty", chains=2)

@@ -1,8 +1,6 @@
-"""One chain, and what it keeps of its sweeps."""
+"""One Markov chain of the Gibbs sampler, in the form that `pgnet.mcmc.loop` runs."""
 
-import threading
-from collections import defaultdict
-from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,10 +9,10 @@ from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel import sweep
 from pgnet.htergm.gibbs.kernel.emission import Room
 from pgnet.htergm.gibbs.kernel.state import Given, State
-from pgnet.jit import Floats, Ints
+from pgnet.htergm.gibbs.plan import Budget
+from pgnet.mcmc.loop import Block
 
-BATCHES = 5
-_RESERVE = 50  # sweeps whose allowance a chain may spend in advance
+_RESERVE = 50  # sweeps whose share of elimination rows a chain may spend in advance
 
 
 class TooDenseError(Exception):
@@ -22,71 +20,63 @@ class TooDenseError(Exception):
 
 
 class Chain:
-    """Sweeps, with sums of the edges over all of them, and draws from some."""
+    """A chain whose step is one Gibbs sweep over the graphs and the learned parameters.
+
+    Attributes:
+        tally: (pairs, T, 4) the sums over sweeps that `kernel.state` lists.
+        tracked: The positions of the pairs whose edges and strengths are kept in each draw.
+    """
 
     def __init__(
         self,
         given: Given,
         state: State,
         rng: np.random.Generator,
-        allowance: int,
-        stop: threading.Event,
+        budget: Budget,
+        run: SimpleNamespace,
     ) -> None:
-        """`allowance` is the mean number of elimination rows that a sweep may take."""
-        self.given, self.state, self.rng, self.stop = given, state, rng, stop
-        self._room, self._allowance = Room.of(given), allowance
-        self._pairs = np.triu_indices(len(state.strength), 1)
-        self.tally = np.zeros((len(self._pairs[0]), len(state.bias), 4))
-        self.batches = list[Floats]()  # the edges' means over equal stretches
-        self.draws = defaultdict[str, list[Any]](list)
-        self.rows = self.sweeps = 0
-        state.work[0] = _RESERVE * allowance
+        """All chains of a sample share `run`, and stop sweeping once `run.ended` is set."""
+        self._given, self._state, self._rng, self._budget = given, state, rng, budget
+        self._room, self._run = Room.of(given), run
+        self._pairs = np.array(np.triu_indices(len(state.strength), 1))
+        self.tally = np.zeros((self._pairs.shape[1], len(state.bias), 4))
+        self.tracked = np.arange(len(self.tally))
+        self._rows = self._sweeps = 0
+        state.work[0] = _RESERVE * budget.rows
 
-    def advance(self, sweeps: int) -> None:
-        """Make that many sweeps."""
-        if self.stop.is_set():
-            raise TooDenseError
-        work = self.state.work
-        work[0] = before = min(work[0], _RESERVE * self._allowance) + sweeps * self._allowance
-        sweep.run(self.given, self.state, self._room, self.rng, sweeps, self.tally)
-        self.rows, self.sweeps = self.rows + before - work[0], self.sweeps + sweeps
+    @property
+    def most_steps(self) -> int:
+        """The sweeps that the budget allows, at the mean cost of the eliminations so far."""
+        return self._budget.most_sweeps(self._rows / self._sweeps)
+
+    def warm_up(self) -> None:
+        """Sweep until the warm-up is complete. A second call does nothing."""
+        while self._sweeps < self._budget.warm_up:
+            self._sweep(self._budget.thinning)
+
+    def advance(self, draws: int, thinning: int) -> Block:
+        """Take `draws` draws, `thinning` sweeps apart. The probabilities are (pairs, T)."""
+        before, kept = self.tally[..., k.ON].copy(), []
+        for _ in range(draws):
+            self._sweep(thinning)
+            kept.append(self._draw())
+        # A block's means serve only the Monte Carlo error, for which three digits are plenty.
+        means = ((self.tally[..., k.ON] - before) / (draws * thinning)).astype(np.float16)
+        return Block(means, {name: np.array([draw[name] for draw in kept]) for name in kept[0]})
+
+    def _sweep(self, sweeps: int) -> None:
+        if self._run.ended:
+            raise InterruptedError
+        work, rows = self._state.work, self._budget.rows
+        work[0] = before = min(work[0], _RESERVE * rows) + sweeps * rows
+        sweep.run(self._given, self._state, self._room, self._rng, sweeps, self.tally)
+        self._rows, self._sweeps = self._rows + before - work[0], self._sweeps + sweeps
         if work[1]:
             raise TooDenseError
 
-    def warm_up(self, draws: int, every: int, tick: Callable[[], None]) -> Floats:
-        """Sweep as for that many draws, and forget all but each pair's (pairs,) sum of edges."""
-        for _ in range(draws):
-            self.advance(every)
-            tick()
-        seen = self.tally[..., k.ON].sum(axis=1)
-        self.tally[:] = 0.0
-        return seen
-
-    def sample(self, draws: int, every: int, tracked: Ints, tick: Callable[[], None]) -> None:
-        """Add draws that are `every` sweeps apart, with the paths of the `tracked` pairs.
-
-        If there were some before, every other is then dropped, and batches are joined in pairs.
-        """
-        one, other = (ends[tracked] for ends in self._pairs)
-        for batch in np.array_split(range(draws), BATCHES):
-            before = self.tally[..., k.ON].copy()
-            for _ in batch:
-                self.advance(every)
-                for name, value in self._draw(one, other).items():
-                    self.draws[name].append(value)
-                tick()
-            self.batches.append(
-                ((self.tally[..., k.ON] - before) / (len(batch) * every)).astype("f4")
-            )
-        if len(self.batches) > BATCHES:
-            self.batches = [
-                (a + b) / 2 for a, b in zip(self.batches[::2], self.batches[1::2], strict=True)
-            ]
-            for values in self.draws.values():
-                del values[::2]
-
-    def _draw(self, one: Ints, other: Ints) -> dict[str, Any]:
-        given, state = self.given, self.state
+    def _draw(self) -> dict[str, Any]:
+        """The learned parameters, the number of edges (T,), and the tracked edges (pair, T)."""
+        given, state, (one, other) = self._given, self._state, self._pairs[:, self.tracked]
         sized = given.strength != k.FIXED
         learned = (*(given.transition[:, 1] > 0), sized, sized, given.bias == k.VARYING)
         draw = {

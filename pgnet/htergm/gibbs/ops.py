@@ -1,4 +1,4 @@
-"""The emission's normaliser as a PyTensor Op."""
+"""The emission's log partition function as a PyTensor Op."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,11 @@ _VERSION = int(source_hash(Path(__file__).parent), 16)
 
 
 class Normaliser(Op):
-    """`moments.normalise`, of the couplings and the biases."""
+    """The Ising model's log Z (T,), from couplings (T, P, P) and biases (T, P).
+
+    With `slopes`, the other two outputs are its derivatives: the expected products of two spins
+    (T, P, P), and the expected spins (T, P). `rows` is the room for the elimination tables.
+    """
 
     __props__ = ("rows", "slopes")
 

@@ -26,7 +26,7 @@ _ALWAYS_EXACT = 21  # nodes, up to which no graph is too dense
 
 
 def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> pm.Model:
-    """Add the variables to `model`, or to a new one."""
+    """Add the htERGM's variables and likelihood to `model`, or to a new one if it is None."""
     plan.check(method, panel)
     forms, size, epochs = setup.decide(panel, forms), len(panel.kept), len(panel.epochs)
     exact = method == "exact" or (method == "auto" and size <= _ALWAYS_EXACT)
@@ -74,14 +74,14 @@ def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> p
 
 
 def _matrices(values: Any, size: int, xp: Any) -> Any:
-    """(..., P, P) from one value a pair (..., pairs)."""
+    """Symmetric matrices (..., P, P) with a zero diagonal, from values (..., pairs)."""
     place = np.zeros((size, size), int)
     place[np.triu_indices(size, 1)] = np.arange(size * (size - 1) // 2)
     return xp.take(values, place + place.T, axis=-1) * (1 - np.eye(size))
 
 
 def _log_odds(size: int, before: Any, stayed: Any, rates: Any, xp: Any) -> Any:
-    """Of each pair's edge, after the edges `before`; `stayed` marks the pairs present then."""
+    """Each edge's log odds, given the last epoch's edges `before` and present pairs `stayed`."""
     onward = transition.log_odds(_matrices(before, size, xp), rates[0], rates[1], rates[2], xp)
     return xp.where(
         stayed,
@@ -107,7 +107,7 @@ def _draw(nodes: int, *given: Any, rng: np.random.Generator, size: Any) -> Flags
 
 
 def _log_emission(panel: Panel, spins: Any, coupling: Any, bias: Any, exact: bool) -> Any:
-    """Of spins (N, P), which are 0 where a node is absent."""
+    """The log-likelihood, exact or pseudo, of spins (N, P) that are 0 where a node is absent."""
     counts, size = np.diff(panel.starts), len(panel.kept)
     place = panel.member, np.arange(len(panel.member)) - panel.starts[panel.member]
     spins = pt.zeros((len(counts), counts.max(), size))[place].set(spins)
@@ -122,8 +122,10 @@ def _log_emission(panel: Panel, spins: Any, coupling: Any, bias: Any, exact: boo
     return energy - (counts * normaliser).sum()
 
 
-def _own(model: pm.Model, name: str, form: Any, dims: str | None, shape: tuple[int, ...]) -> Any:
-    """A user's expression as it is, or their `.dist()` as a new variable, over `dims`."""
+def _user_prior(
+    model: pm.Model, name: str, form: Any, dims: str | None, shape: tuple[int, ...]
+) -> Any:
+    """A user's expression as it is, or their `.dist()` as a new variable over `dims`."""
     if form.ndim not in (0, len(shape)) or any(
         n not in (None, m) for n, m in zip(form.type.shape, shape, strict=False)
     ):
@@ -143,7 +145,7 @@ def _strength(model: pm.Model, form: Form, panel: Panel) -> tuple[Any, Any, dict
     if is_fixed(form):
         return pt.as_tensor(form[one, other]), pt.as_tensor(0.5), {}
     if is_prior(form):
-        own = _own(model, "strength", form, "pair", (len(panel.nodes),) * 2)
+        own = _user_prior(model, "strength", form, "pair", (len(panel.nodes),) * 2)
         own = own[panel.kept[one], panel.kept[other]] if own.ndim == 2 else own
         return pt.broadcast_to(own, one.shape), pt.as_tensor(0.5), {}
     sizes = pm.LogNormal("typical_strength", *k.SIZE_PRIOR)
@@ -159,7 +161,7 @@ def _bias(model: pm.Model, form: Form, panel: Panel) -> Any:
     if is_fixed(form):
         return pt.as_tensor(form)
     if is_prior(form):
-        own = _own(model, "bias", form, "node", (len(panel.nodes),))
+        own = _user_prior(model, "bias", form, "node", (len(panel.nodes),))
         return own[panel.kept] if form.ndim else own
     if not is_word(form, "varying"):
         return pm.Normal("bias", 0, k.BIAS_SD, dims="node" if is_word(form, "each") else None)
@@ -174,7 +176,7 @@ def _bias(model: pm.Model, form: Form, panel: Panel) -> Any:
 
 def _rate(model: pm.Model, name: str, form: Form, size: int) -> Any:
     if is_prior(form):
-        return _own(model, name, form, None, ())
+        return _user_prior(model, name, form, None, ())
     if is_fixed(form):
         return pt.as_tensor(form)
     return pm.Normal(name, *setup.transition_priors(size)[name])

@@ -1,100 +1,81 @@
-"""A posterior sample from start to finish."""
+"""Sample the htERGM: start the chains, run them on the shared loop, and wrap the result."""
 
 import contextlib
-import threading
 from collections.abc import Callable, Mapping
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from pgnet.arguments import Form, is_word
 from pgnet.errors import InputError
 from pgnet.htergm.gibbs import plan as plans
 from pgnet.htergm.gibbs import setup
 from pgnet.htergm.gibbs.chain import Chain, TooDenseError
-from pgnet.htergm.gibbs.kernel.state import ON, SCALARS
+from pgnet.htergm.gibbs.kernel.state import APPEARED, ON, SCALARS, SQUARE, WEIGHT
 from pgnet.htergm.gibbs.plan import Plan
 from pgnet.htergm.panel import Panel
 from pgnet.htergm.results.posterior import RewiringPosterior
 from pgnet.jit import Flags
-from pgnet.mcmc.verdict import R_HAT, worst_r_hat
-from pgnet.progress import Progress
+from pgnet.mcmc import loop
+from pgnet.parallel import Workers
 
 type Start = Callable[[np.random.Generator], Flags]
 
-PROBABILITY_ERROR = 0.03
-_MOST_CELLS = 20_000_000  # of the draws of single edges
-_LEAST_WARM_UP, _MOST_WARM_UP = 300, 500  # in sweeps, and in draws
+_MOST_CELLS = 20_000_000  # in the draws of single edges, over chains, draws, pairs and epochs
 
 
 def sample(
-    panel: Panel, forms: Mapping[str, Form], plan: Plan, start: Start, progress: Progress
+    panel: Panel, forms: Mapping[str, Form], plan: Plan, start: Start, workers: Workers
 ) -> RewiringPosterior:
-    """Sample a model whose forms are decided. `start` gives a chain its first graphs."""
+    """Sample the posterior, on the first of the plan's likelihoods that proves affordable.
+
+    `forms` are from `setup.decide`, and `start` draws a chain's first graphs (T, P, P).
+    """
     for method in plans.methods(plan, panel):
         with contextlib.suppress(TooDenseError):
-            return _sample(panel, forms, plan, method, start, progress)
+            return _sample(panel, forms, plan, method, start, workers)
     raise InputError(plans.TOO_DENSE)
 
 
 def _sample(
-    panel: Panel,
-    forms: Mapping[str, Form],
-    plan: Plan,
-    method: str,
-    start: Start,
-    progress: Progress,
+    panel: Panel, forms: Mapping[str, Form], plan: Plan, method: str, start: Start, workers: Workers
 ) -> RewiringPosterior:
-    given, stop = setup.given_by(panel, forms, method == "exact"), threading.Event()
-    allowance = int(plans.EXACT_WORK / plans.ROW_WORK) if plan.method == "auto" else 2**40
+    given, budget = setup.given_by(panel, forms, method == "exact"), plans.Budget.of(plan, panel)
+    shared = SimpleNamespace(ended=False)
     chains = [
-        Chain(given, setup.start(panel, forms, given, start(rng), rng), rng, allowance, stop)
+        Chain(given, setup.start(panel, forms, given, start(rng), rng), rng, budget, shared)
         for rng in np.random.default_rng(plan.seed).spawn(plan.chains)
     ]
+    try:
+        # The warm-ups of all chains decide which pairs have draws, so they precede the loop.
+        chains = list(workers.map("Warming up", _warmed_up, chains))
+        seen = sum(chain.tally[..., ON].sum(axis=1) for chain in chains)
+        most = max(_MOST_CELLS // (plan.chains * plan.draws * len(panel.epochs)), 1)
+        tracked = np.sort(np.argsort(-seen, kind="stable")[:most])
+        for chain in chains:
+            chain.tracked, chain.tally[:] = tracked, 0.0
+        schedule = loop.Schedule(plan.draws, plan.draws * budget.thinning)
+        run = loop.run(chains, schedule, _watched, workers)
+    finally:
+        shared.ended = True  # threads cannot be killed, so after an error they are asked to end
 
-    def each(stage: str, task: Callable[..., Any], draws: int, *arguments: Any) -> list[Any]:
-        tick = progress.stage(stage, draws * plan.chains)
-        jobs = (delayed(task)(chain, draws, *arguments, tick) for chain in chains)
-        try:
-            return Parallel(plan.workers, require="sharedmem")(jobs)
-        except BaseException:
-            stop.set()  # threads cannot be killed, so the other chains are asked to end
-            raise
-
-    every = plans.thinning(panel)
-    warm_up = max(min(plan.draws // 2, _MOST_WARM_UP), _LEAST_WARM_UP // every)
-    seen = each("Warming up", Chain.warm_up, warm_up, every)
-    room = max(_MOST_CELLS // (plan.chains * plan.draws * len(panel.epochs)), 1)
-    tracked = np.sort(np.argsort(-sum(seen), kind="stable")[:room])
-    each("Sampling", Chain.sample, plan.draws, every, tracked)
-    while True:
-        draws = {
-            name: np.array([chain.draws[name] for chain in chains]) for name in chains[0].draws
-        }
-        batches = np.concatenate([chain.batches for chain in chains])
-        error = float(batches.std(axis=0, ddof=1).max() / len(batches) ** 0.5)
-        problem = _problem(draws, error)
-        rows = chains[0].rows / chains[0].sweeps
-        if problem is None or not plans.may_go_on(plan, every, plans.sweep_work(panel), rows):
-            break
-        each("Sampling more", Chain.sample, plan.draws, every, tracked)
-        every *= 2
-
-    means = np.mean([chain.tally for chain in chains], axis=0) / (plan.draws * every)
-    remarks = _remarks(forms, means[..., ON])
+    means = np.mean([chain.tally for chain in run.chains], axis=0) / run.steps
+    error, remarks = float(run.errors.max()), _remarks(forms, means[..., ON])
+    means = means[..., [ON, APPEARED, WEIGHT, SQUARE]]  # in the order that the result defines
     return RewiringPosterior(
-        panel, problem, method, plan.draws * every, error, remarks, means, draws, tracked
+        panel, run.problem, method, run.steps, error, remarks, means, run.draws, tracked
     )
 
 
-def _problem(draws: Mapping[str, np.ndarray], error: float) -> str | None:
-    if error > PROBABILITY_ERROR:
-        return f"the chains have not mixed, and a probability is uncertain by {error:.2f}"
-    watched = {f"`{name}`": draws[name] for name in SCALARS if name in draws}
-    watched["the number of edges"] = draws["edges"].sum(axis=-1)
-    r_hat, name = max((worst_r_hat(value[..., None]), name) for name, value in watched.items())
-    return f"the chains disagree on {name}, with R-hat {r_hat:.2f}" if r_hat > R_HAT else None
+def _warmed_up(chain: Chain) -> Chain:
+    chain.warm_up()
+    return chain
+
+
+def _watched(draws: loop.Named) -> loop.Named:
+    """The draws (chain, draw) on which the chains must agree, by their names in prose."""
+    shared = {f"`{name}`": draws[name] for name in SCALARS if name in draws}
+    return shared | {"the number of edges": draws["edges"].sum(axis=-1)}
 
 
 def _remarks(forms: Mapping[str, Form], probability: np.ndarray) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""From a panel and the parameters' forms to what the kernel takes."""
+"""Turn a panel, and how each parameter is fixed or learned, into the kernel's arguments."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ _FORMS = {"shared": k.SHARED, "each": k.EACH, "varying": k.VARYING}
 
 
 def decide(panel: Panel, forms: Mapping[str, Form]) -> dict[str, Form]:
-    """The forms for the nodes that are kept, with a word in place of each None."""
+    """Each parameter's form, with defaults in place of None, and arrays cut to the kept nodes."""
     strength, bias = forms["strength"], forms["bias"]
     if is_word(strength, "varying") or (is_fixed(strength) and len(strength) > 1):
         raise InputError("Strengths that vary over epochs serve only `relax(formulation='edges')`.")
@@ -33,13 +33,13 @@ def decide(panel: Panel, forms: Mapping[str, Form]) -> dict[str, Form]:
 
 
 def transition_priors(size: int) -> dict[str, tuple[float, float]]:
-    """The mean and deviation of each normal prior: about two lasting edges a node."""
+    """Each normal prior's mean and standard deviation, for about two lasting edges a node."""
     density = usual_density(size)
     return dict(zip(TRANSITION, [(density, 0.5), (density + 2.5, 1.5), (0.0, 1.0)], strict=True))
 
 
 def given_by(panel: Panel, forms: Mapping[str, Form], exact: bool) -> Given:
-    """For forms that are decided. All but words count as fixed."""
+    """The kernel's data and model, for forms from `decide`. It learns those given as words."""
     learned = {name: _FORMS[form] for name, form in forms.items() if isinstance(form, str)}
     priors = transition_priors(len(panel.kept))
     return Given(
@@ -57,7 +57,7 @@ def given_by(panel: Panel, forms: Mapping[str, Form], exact: bool) -> Given:
 def start(
     panel: Panel, forms: Mapping[str, Form], given: Given, graphs: Flags, rng: np.random.Generator
 ) -> State:
-    """A state with those graphs (T, P, P), and the parameters spread around plausible values."""
+    """A chain's first state: `graphs` (T, P, P), and random parameters near plausible values."""
     spins, (epochs, size, _) = panel.spins.T.astype(float, order="C"), graphs.shape
     scalars, bias = np.zeros(len(k.SCALARS)), np.zeros((epochs, size))
     scalars[:3] = rng.normal(given.transition[:, 0], 0.4 * given.transition[:, 1])

@@ -12,11 +12,11 @@ from pgnet.htergm.panel import Panel
 from pgnet.htergm.results.rewiring import Rewiring
 from pgnet.jit import Flags
 
-_DROPPED = 0.3  # of the edges' pairs
+_DROPPED = 0.3  # the share of pairs whose edges a chain's start leaves out
 
 
 def first_graphs(init: Any, panel: Panel, relax: Callable[[str], Rewiring]) -> Flags:
-    """(T, P, P) the graphs that `init` names. `relax` solves a formulation."""
+    """The graphs (T, P, P) that `init` names. `relax` solves the relaxation of a given name."""
     size = len(panel.kept)
     graphs = np.zeros((len(panel.epochs), size, size), bool)
     if isinstance(init, str):
@@ -40,6 +40,7 @@ def first_graphs(init: Any, panel: Panel, relax: Callable[[str], Rewiring]) -> F
 
 
 def _mark(graphs: Flags, table: pd.DataFrame, panel: Panel) -> None:
+    """Set the edges that `table` selects in `graphs` (T, P, P), in one direction."""
     if not {"source", "target", "epoch"} <= set(table.columns):
         raise InputError("A table to start from needs the columns `source`, `target` and `epoch`.")
     table = table[table["selected"]] if "selected" in table else table
@@ -55,7 +56,10 @@ def _mark(graphs: Flags, table: pd.DataFrame, panel: Panel) -> None:
 
 
 def scatter(graphs: Flags, init: Any, rng: np.random.Generator) -> Flags:
-    """One chain's own start. Chains that began alike could agree without having mixed."""
+    """A random perturbation of `graphs` (T, P, P), unless the user gave them or asked for none.
+
+    R-hat needs overdispersed starts: chains that began alike could agree without having mixed.
+    """
     word, (epochs, size, _) = init if isinstance(init, str) else "", graphs.shape
     if word in ("relax", "edges", "random"):
         ends = np.sort(rng.integers(epochs + 1, size=(2, size, size)), axis=0)

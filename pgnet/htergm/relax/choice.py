@@ -7,10 +7,9 @@ import pandas as pd
 
 from pgnet.errors import InputError
 from pgnet.htergm.drift import bias_blocks
-from pgnet.htergm.entries import Entries
+from pgnet.htergm.entries import Entries, candidates
 from pgnet.htergm.panel import Panel
 from pgnet.htergm.relax import criteria
-from pgnet.htergm.relax.graph import candidates
 from pgnet.htergm.relax.nodes import Regressions, solve_path
 from pgnet.htergm.relax.solver.problem import Penalty
 from pgnet.jit import Floats, Ints

@@ -1,21 +1,12 @@
-"""From the nodes' solutions to one graph, and back to each node's refit on that graph."""
+"""Refit each node's regression on an estimated graph, without penalties."""
 
 import numpy as np
 import pandas as pd
 
 from pgnet.htergm.entries import Entries, sparse
-from pgnet.htergm.panel import Panel
 from pgnet.htergm.relax.nodes import Regressions
 from pgnet.htergm.relax.solver.refit import label, refit
 from pgnet.jit import Floats, Ints
-
-
-def candidates(solution: Entries, panel: Panel) -> Entries:
-    """The pairs on which both regressions agree, in the epochs in which both nodes are present."""
-    agreed = solution.agreed()
-    epoch, target, source = agreed.axes()
-    first, end = panel.together(target, source)
-    return agreed.where((first <= epoch) & (epoch < end))
 
 
 def labels(node: int, edges: Floats, blocks: Ints, varying: bool = False) -> Ints:

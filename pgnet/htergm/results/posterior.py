@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pgnet.htergm.gibbs.kernel.state import APPEARED, ON, SQUARE, WEIGHT
 from pgnet.htergm.results.rewiring import Rewiring
 from pgnet.jit import Floats, Ints
 from pgnet.output.edges import rank_and_select
@@ -16,7 +15,10 @@ from pgnet.output.edges import rank_and_select
 if TYPE_CHECKING:
     import xarray as xr
 
-_LISTED = 0.005
+_LISTED = 0.005  # the least probability of an edge, or of its vanishing, that gets a row
+# The last axis of `_means`: an edge's indicator, that of its having just appeared, its weight, and
+# the square of its weight. Saved files hold them in this order.
+ON, APPEARED, WEIGHT, SQUARE = range(4)
 _METHODS = {
     "exact": "Probabilities are from Gibbs sampling on the exact likelihood.",
     "pseudo": "Probabilities are from Gibbs sampling on the square root of the pseudo-likelihood.",
@@ -35,22 +37,22 @@ class RewiringPosterior(Rewiring):
 
     Attributes:
         method: "exact", or "pseudo" if the pseudo-likelihood stood in.
-        sweeps: Of each chain, after its warm-up.
+        sweeps: The number of Gibbs sweeps that each chain made after its warm-up.
         error: The largest Monte Carlo error of any probability.
-        remarks: What the draws show about their own limits.
+        remarks: Notes on the biases' drift, and on edges that the data cannot place.
     """
 
     method: str
     sweeps: int
     error: float
     remarks: tuple[str, ...]
-    _means: Floats  # (pairs, T, 4) of the tallies
+    _means: Floats  # (pairs, T, 4) posterior means, over all sweeps
     _draws: Mapping[str, np.ndarray]  # each (chain, draw, ...)
-    _tracked: Ints  # the pairs that have draws
+    _tracked: Ints  # the positions of the pairs whose edges and strengths are in `_draws`
 
     @property
     def probability(self) -> "xr.DataArray":
-        """Of each edge, over (epoch, target, source)."""
+        """The posterior probability of each edge, over (epoch, target, source)."""
         dense = np.zeros((len(self.epochs), len(self.nodes), len(self.nodes)))
         one, other = self._panel.kept[self._pairs]
         dense[:, one, other] = dense[:, other, one] = self._means[..., ON].T
@@ -109,6 +111,7 @@ class RewiringPosterior(Rewiring):
         return np.array(np.triu_indices(len(self._panel.kept), 1))
 
     def _vanishes(self) -> Floats:
+        """(pairs, T) the probability that an edge of the epoch before is gone."""
         on, epoch = self._means[..., ON], np.arange(len(self.epochs))
         first, end = (ends[:, None] for ends in self._panel.together(*self._pairs))
         lost = self._means[..., APPEARED] - np.diff(on, prepend=0.0)

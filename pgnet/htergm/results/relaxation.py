@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgnet.errors import InputError
-from pgnet.htergm.entries import Entries
-from pgnet.htergm.relax.graph import candidates
+from pgnet.htergm.entries import Entries, candidates
 from pgnet.htergm.results.rewiring import Rewiring
 from pgnet.jit import Floats
 from pgnet.output.edges import check_fdr
@@ -25,10 +24,13 @@ class Relaxation(Rewiring):
 
     Attributes:
         formulation: "regression" (eq. 3) or "edges" (eq. 4).
-        sparsity: As given or chosen, like `fusion`, `norm` and `cutoff`.
+        sparsity: The penalty on each coefficient, as given or chosen.
+        fusion: The penalty on each change between epochs, as given or chosen.
+        norm: The norm of a change, 1 or 2.
+        cutoff: The size that the mean of a pair's two coefficients must pass to be an edge.
         criterion: What chose the penalties, or None if both were given.
         scores: The combinations that were tried, best first, or None.
-        gap: No node's objective lies above its minimum by more than this share.
+        gap: The largest relative duality gap: no node's objective lies further above its minimum.
     """
 
     formulation: str
@@ -40,7 +42,7 @@ class Relaxation(Rewiring):
     scores: pd.DataFrame | None
     gap: float
     _objectives: Floats
-    _solution: Entries  # beta, or A beside the biases
+    _solution: Entries  # eq. 3's beta, or eq. 4's A; the biases are on the diagonal
     _strength: Entries | None
     _has_probabilities = False
 
@@ -113,6 +115,7 @@ class Relaxation(Rewiring):
         return {name: np.bincount(at, minlength=graph.epochs) // 2 for name, at in events.items()}
 
     def _beta(self, part: Entries) -> Floats:
+        """The regression coefficients for entries of the solution: in eq. 4, 2 * strength * A."""
         if self._strength is None:
             return part.values
         (epoch, target, source), strength = part.axes(), self._strength

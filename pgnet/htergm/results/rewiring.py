@@ -56,7 +56,7 @@ class Rewiring(Result):
     def changes(self) -> pd.DataFrame:
         """The epochs, with the number of `edges`, and of those that `appear` and `vanish` on entry.
 
-        Those where most changes come first. A node's arrival or departure does not count.
+        The epochs with most changes come first. A node's arrival or departure does not count.
         """
         table = self.epochs.assign(**self._turnover())
         return table.iloc[np.argsort(-(table["appear"] + table["vanish"]), kind="stable")]
@@ -108,8 +108,10 @@ class Rewiring(Result):
                 "threshold was given. The table of nodes lists them."
             )
         if (factor := self._panel.overcount) > 1:
+            rows = len(self._panel.readings)
             notes.append(
-                f"Successive rows are alike: {factor:.1f} tell as much as one that is not."
+                f"Rows are autocorrelated, so the {rows:,} rows count as about "
+                f"{rows / factor:,.0f} independent ones."
             )
         return notes + self._cautions()
 
