@@ -89,3 +89,39 @@ def test_own_priors_need_pymc(rewiring):
         pgnet.HTERGM(rewiring.table, density=pm.Normal.dist()).sample()
     with pytest.raises(pgnet.InputError, match=r"shape \(6,\)"):
         pgnet.HTERGM(rewiring.table, bias=pm.Normal.dist(shape=3)).to_pymc()
+
+
+def mean_of_steps(model, name, steps):
+    step, point, total = pgnet.GraphStep(model=model, rng=1), model.initial_point(), 0.0
+    assert {variable.name for variable in step.vars} == set(point)
+    for _ in range(steps):
+        point = step.step(point)[0]
+        total += point[name] / steps
+    return total
+
+
+@pytest.mark.parametrize("case", ["density", "copy", "strength", "signs", "missing"])
+def test_the_step_in_a_changed_model_uses_that_models_parameters(case):
+    spins, fixed = SPINS, FIXED | {"density": -1.5}
+    free = {"density": None} if case in ("density", "copy") else {"strength": "shared"}
+    model = pgnet.HTERGM(reference.table_of(SPINS), **fixed | free).to_pymc()
+    signs = {"typical_strength": 0.7, "share_positive": 0.5, "positive": np.ones(3, int)}
+    changes = {
+        "strength": {"typical_strength": 3.0, "share_positive": 0.1, "strength": np.full(3, 0.7)},
+        "signs": signs,
+        "missing": signs | {"missing": np.zeros(1, int)},
+    }
+    model = pm.do(model, changes.get(case, {"density": -1.5}))
+    if case == "missing":
+        spins = SPINS.copy()
+        spins[1, 0, 1] = -1
+    found = mean_of_steps(model.copy() if case == "copy" else model, "graphs", 4000)
+    np.testing.assert_allclose(found, reference.posterior(spins, **fixed)[0], atol=0.04)
+
+
+def test_the_step_with_the_graphs_held_fixed():
+    model = pgnet.HTERGM(reference.table_of(SPINS), **FIXED).to_pymc()
+    model = pm.do(model, {"graphs": np.array([[1, 0, 0]] * 3, "int8")})
+    # The missing spin has one neighbour, whose spin is 1.
+    wanted = special.expit(2 * (0.7 + FIXED["bias"][1]))
+    assert mean_of_steps(model, "missing", 2000) == pytest.approx([wanted], abs=0.04)

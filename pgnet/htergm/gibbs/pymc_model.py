@@ -64,12 +64,15 @@ def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> p
         emission = given.weight * _log_emission(panel, filled.T, coupling, bias, exact)
         pm.Potential("spins", emission + unknown.sum() * np.log(2))  # less the Bernoulli's share
 
-    given = given._replace(strength=k.SIGNS if "positive" in hidden else k.FIXED, bias=k.FIXED)
-    given = given._replace(transition=0 * given.transition)  # NUTS moves those
-    parameters = [_matrices(strength, size, pt), bias, *rates, share]
+    # As a named variable, the step's parameters follow the model through `pm.do` and `copy`.
+    parts = [pt.stack([*rates, share]), _matrices(strength, size, pt).ravel(), bias.ravel()]
+    parameters = pt.concatenate(parts)
+    parameters.name = model.name_for("graph_step_parameters")
+    model.add_named_variable(parameters)
+    given = given._replace(bias=k.FIXED, transition=0 * given.transition)  # NUTS moves those
     names = {part: variable.name for part, variable in hidden.items()}
     for variable in hidden.values():
-        variable.tag.hidden = Hidden(given, spins, unknown, names, parameters)
+        variable.tag.hidden = Hidden(given, spins, unknown, names, parameters.name)
     return model
 
 

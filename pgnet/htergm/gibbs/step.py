@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 from pymc.step_methods.compound import BlockedStep, Competence
 from pymc.util import get_value_vars_from_user_vars
+from pytensor.graph.traversal import ancestors
 
 from pgnet.errors import InputError
 from pgnet.htergm.gibbs.kernel import state as k
@@ -18,13 +19,16 @@ from pgnet.jit import Flags, Floats
 
 
 class Hidden(NamedTuple):
-    """What `GraphStep` needs to know. Each of its variables has it as `tag.hidden`."""
+    """The data that `GraphStep` needs. Each of its variables has them as `tag.hidden`.
+
+    Variables are given by name, because a copy of a model shares the tags but not the variables.
+    """
 
     given: Given
     spins: Floats  # (P, N) with 0 for those that are missing
     unknown: Flags  # (P, N) the missing ones of nodes that are present
     variables: Mapping[str, str]  # the names of "graphs", and of "missing" and "positive" if any
-    parameters: list[Any]  # strength (P, P), bias (T, P), the transition's, the positive share
+    parameters: str  # a vector: the transition's three, the positive share, strengths and biases
 
 
 class GraphStep(BlockedStep):
@@ -42,10 +46,20 @@ class GraphStep(BlockedStep):
         if not own:
             raise InputError("GraphStep needs a model from `HTERGM.to_pymc()`.")
         self.vars, self.rng = get_value_vars_from_user_vars(own, model), np.random.default_rng(rng)
-        hidden = own[0].tag.hidden
-        self._hidden, self._room = hidden._replace(parameters=[]), Room.of(hidden.given)
-        self._graphs = sweep.no_graphs(hidden.given)
-        values = model.replace_rvs_by_values(hidden.parameters)
+        hidden, free = own[0].tag.hidden, {variable.name for variable in own}
+        parameters, names = model[hidden.parameters], dict(hidden.variables)
+        # An intervention may have fixed the signs, or cut them off from the strengths.
+        if names.get("positive") not in free & {each.name for each in ancestors([parameters])}:
+            names.pop("positive", None)
+        if not free.issuperset(names.values()):  # a sweep cannot hold graphs or spins fixed
+            names = {}
+        rest = [variable for variable in own if variable.name not in names.values()]
+        self._rest = pm.BinaryGibbsMetropolis(rest, model=model) if rest else None
+
+        given = hidden.given._replace(strength=k.SIGNS if "positive" in names else k.FIXED)
+        self._hidden = hidden._replace(given=given, variables=names)
+        self._room, self._graphs = Room.of(given), sweep.no_graphs(given)
+        (values,) = model.replace_rvs_by_values([parameters])
         self._parameters = model.compile_fn(
             values, inputs=model.value_vars, on_unused_input="ignore"
         )
@@ -53,11 +67,16 @@ class GraphStep(BlockedStep):
     def step(self, point: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """The next point, and no statistics."""
         given, spins, unknown, names, _ = self._hidden
-        strength, bias, *shared = (
-            np.array(value, float, order="C") for value in self._parameters(point)
-        )
+        if self._rest:
+            self._rest.rng = self.rng
+            point = self._rest.step(point)[0]
+        if not names:
+            return point, [{}]
+        size, values = len(spins), np.array(self._parameters(point), float)
+        shared, strength, bias = np.split(values, [4, 4 + size**2])
+        strength, bias = strength.reshape(size, size), bias.reshape(-1, size)
         scalars, spins = np.zeros(len(k.SCALARS)), spins.copy()
-        one, other = np.triu_indices(len(spins), 1)
+        one, other = np.triu_indices(size, 1)
         scalars[[k.DENSITY, k.STABILITY, k.TRANSITIVITY, k.SHARE]] = shared
         if "missing" in names:
             spins[unknown] = 2 * point[names["missing"]] - 1
