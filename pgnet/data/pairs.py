@@ -95,8 +95,8 @@ def _places(names: pd.Series, nodes: tuple[str, ...]) -> NDArray[np.int64]:
     exact = {node: at for at, node in enumerate(nodes)}
     plain = pd.Series(range(len(nodes)), list(map(plain_name, nodes)))
     plain = plain[~plain.index.duplicated(keep=False)]
-    # edges.csv puts an apostrophe before a name that a spreadsheet would run.
-    loose = names.str.removeprefix("'").str.casefold().map(plain)
+    # edges.csv puts an apostrophe before each part of a name that a spreadsheet would run.
+    loose = names.str.replace(r"(^|[;\t\r\n])'", r"\1", regex=True).str.casefold().map(plain)
     return np.asarray(names.map(exact).fillna(loose).fillna(-1), np.int64)
 
 

@@ -8,7 +8,7 @@ from pgnet.errors import InputError
 
 
 def check_fdr(fdr: float) -> float:
-    """The false discovery rate, if it is one."""
+    """Return `fdr`, or raise an `InputError` if it is no false discovery rate."""
     if not 0 <= fdr < 1:
         raise InputError(f"The false discovery rate must be at least 0 and below 1, not {fdr}.")
     return fdr

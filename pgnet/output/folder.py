@@ -1,9 +1,6 @@
-"""Keep what is in a folder whole, through an interruption, a full disk or a clash of names."""
+"""Check the folder for a result's files, and find an earlier result's in it."""
 
-import contextlib
 import os
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from pgnet.errors import InputError
@@ -13,7 +10,7 @@ _FILES = (*(f"{name}.csv" for name in _TABLES), "lifetimes.png")
 
 
 def check(folder: Path, table: Path) -> None:
-    """Refuse, before any long work, a place where the files could not go, or would do harm."""
+    """Raise an `InputError` if `folder` cannot be written, or its files would replace `table`."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(
@@ -24,14 +21,5 @@ def check(folder: Path, table: Path) -> None:
 
 
 def earlier_files(folder: Path) -> list[Path]:
-    """The files there that have the names of some result's."""
+    """The files in `folder` whose names are those that some kind of result writes."""
     return [folder / name for name in _FILES if (folder / name).exists()]
-
-
-@contextlib.contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """A place for drafts, which are moved into `folder` once all are complete."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as name:
-        yield Path(name)
-        for draft in list(Path(name).iterdir()):
-            draft.replace(folder / draft.name)

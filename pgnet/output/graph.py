@@ -8,7 +8,10 @@ from pgnet.output.result import Result
 
 
 def as_graph(result: Result, edges: pd.DataFrame, epoch: int | None) -> nx.Graph:
-    """See `Result.to_networkx`. `selected` is dropped, as Cytoscape has such a column itself."""
+    """All nodes and the selected rows of `edges`: in one `epoch`, or else pooled over epochs.
+
+    The column `selected` is dropped, as Cytoscape has one of that name itself.
+    """
     table = edges.query("selected").drop(columns=["selected", "log_odds"], errors="ignore")
     if "epoch" in table and epoch is None:
         pairs = table.sort_values("epoch").groupby(["source", "target"])

@@ -16,7 +16,7 @@ _LABEL_LENGTH, _MOST_NODES = 24, 150
 
 
 def figure_size(nodes: int) -> tuple[float, float]:
-    """Inches that leave room for each node's label."""
+    """A figure's width and height in inches, with room for each node's label."""
     side = float(np.clip(3.5 + nodes**0.5, 5.5, 14))
     return side, side + 0.4
 
@@ -71,7 +71,7 @@ def draw_network(
 def busiest(
     nodes: Sequence[str], edges: pd.DataFrame, most: int = _MOST_NODES
 ) -> tuple[Sequence[str], pd.DataFrame, str]:
-    """As many nodes as a picture can hold, the edges among them, and a line that says so."""
+    """Up to `most` nodes of highest degree, their edges, and a caption if others are left out."""
     if len(nodes) <= most:
         return nodes, edges, ""
     degrees = pd.concat([edges["source"], edges["target"]]).value_counts()
@@ -81,19 +81,21 @@ def busiest(
 
 
 def shorten(name: str) -> str:
-    """A name that fits in a picture."""
+    """A name cut to the length that fits in a picture."""
     return name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…"
 
 
 def when(time: object) -> str:
-    """A time as short text."""
+    """A time as short text: a date to the second, or a number to three decimals or six digits."""
     if isinstance(time, pd.Timestamp):
-        return f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    return f"{time:.6g}" if isinstance(time, float) else shorten(str(time))
+        return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
+    if isinstance(time, float):
+        return f"{time:.{max(6, len(f'{time:.0f}') + 3)}g}"
+    return shorten(str(time))
 
 
 def add_labels(ax: Axes, place: dict[str, Any], size: float) -> None:
-    """Each node's name above its place."""
+    """Write each node's name above its position, in a font of `size` points."""
     for name, point in place.items():
         ax.annotate(
             shorten(name),
@@ -108,21 +110,24 @@ def add_labels(ax: Axes, place: dict[str, Any], size: float) -> None:
 
 
 def add_key(on: Axes | Figure, directed: bool, **where: Any) -> None:
-    """What the two colours mean."""
+    """Add a legend for the colours of positive and negative edges."""
     words = ("pushes up", "pushes down") if directed else ("move together", "move apart")
     keys = [Line2D([], [], color=colour, linewidth=3) for colour in (TOGETHER, APART)]
     on.legend(keys, words, ncols=2, frameon=False, **where)
 
 
 def positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str, Any]:
-    """Neighbours close together, and separate parts a little further apart than any two nodes."""
+    """Each node's position, by a Kamada-Kawai layout in which strong edges are short.
+
+    Unconnected components lie a little further apart than any two connected nodes.
+    """
     graph = nx.Graph()
     graph.add_nodes_from(nodes)
     if edges.empty:
         return nx.circular_layout(graph)
     lengths = 1 / (0.5 + edges["strength"].abs().clip(upper=0.7))
     graph.add_weighted_edges_from(zip(edges["source"], edges["target"], lengths, strict=True))
-    if len(nodes) > _MOST_NODES:  # the way below takes minutes then
+    if len(nodes) > _MOST_NODES:  # Kamada-Kawai would take minutes
         return nx.spring_layout(graph, weight=None, seed=seed)
     reached = dict(nx.shortest_path_length(graph, weight="weight"))
     beyond = 1 + max(max(row.values()) for row in reached.values())

@@ -15,9 +15,10 @@ from pgnet.jit import Floats
 from pgnet.output.plot import busiest, positions, when
 from pgnet.output.result import Result
 
-_MOST_NODES, _MOST_EDGES, _MOST_ROWS = 1000, 30_000, 30  # the last, of each further table
-_CHARTS, _SERIES, _POINTS = 12, 12, 500
-_NINETY = 1.645  # standard deviations to either side
+_MOST_NODES, _MOST_EDGES = 1000, 30_000  # in the page's network
+_MOST_ROWS = 30  # of each table other than that of edges
+_CHARTS, _SERIES, _POINTS = 12, 12, 500  # the most nodes, series and rows that are charted
+_NINETY = 1.645  # standard deviations to either side of a 90% band
 _MEASURES = ("weight", "strength", "gain", "probability", "either")
 _COLUMNS = ("source", "target", "epoch", *_MEASURES, "selected")
 _PACKAGES = ("pgnet", "numpy", "scipy", "pandas", "numba", "pymc")
@@ -42,17 +43,16 @@ def render(
 ) -> str:
     """The page, from `result.tables(fdr)`. `settings` are listed before the versions."""
     edges = tables["edges.csv"].query("selected or not probability < 0.01").head(_MOST_EDGES)
-    weighed = result._has_probabilities
-    edges = edges.filter(_COLUMNS).drop(columns=[] if weighed else "probability")
+    edges = edges.filter(_COLUMNS).drop(columns=[] if result._has_probabilities else "probability")
     nodes, drawn, caption = busiest(result.nodes, edges[edges["selected"]], _MOST_NODES)
     if len(edges) == _MOST_EDGES:
         caption += f" The page holds the first {_MOST_EDGES:,} rows of the edge table."
     details = result._details(tables, nodes, drawn)
     page = {
-        "measure": "probability" if weighed else "size of weight",
+        "measure": "probability" if result._has_probabilities else "size of weight",
         "columns": list(edges),
-        "edges": _plain(edges),
-        "nodes": _plain(_layout(nodes, drawn, seed)),
+        "edges": _json_values(edges),
+        "nodes": _json_values(_layout(nodes, drawn, seed)),
         "directed": result.directed,
         "charts": details.charts,
         "epochs": [f"{at}, from {when(t)}" for at, t in enumerate(details.epoch_starts)] or None,
@@ -60,7 +60,8 @@ def render(
 
     notes = [f"{'Every' if result.converged else 'Not every'} check of convergence passed."]
     notes += result.notes()
-    notes += weighed * [f"If the model holds, up to {100 * fdr:g}% of selected edges are false."]
+    if result._has_probabilities:
+        notes.append(f"If the model holds, up to {100 * fdr:g}% of selected edges are false.")
 
     loader = jinja2.PackageLoader("pgnet.output", "page")
     versions = [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _PACKAGES)]
@@ -71,7 +72,9 @@ def render(
         problem=result.problem,
         caption=caption,
         page=page,
-        tables={title: _brief(table) for title, table in details.tables.items() if len(table)},
+        tables={
+            title: _table_as_text(table) for title, table in details.tables.items() if len(table)
+        },
         about_charts=details.about_charts,
         notes=[*notes, *details.notes],
         settings={**settings, "fdr": fdr, "versions": ", ".join(versions)},
@@ -79,27 +82,29 @@ def render(
 
 
 def _layout(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Each node's name and its place, within -1 and 1."""
+    """Each node's name and its two coordinates, scaled to lie between -1 and 1."""
     pairs = edges[["source", "target"]].drop_duplicates().assign(strength=0.3)
     place = pd.DataFrame(positions(nodes, pairs, seed)).T
     return (2 * (place - place.min()) / (place.max() - place.min()).clip(1e-9) - 1).reset_index()
 
 
-def _plain(table: pd.DataFrame | pd.Series) -> Any:
-    """Lists of what JSON holds, with six digits of each number and None for a missing one."""
+def _json_values(table: pd.DataFrame | pd.Series) -> Any:
+    """The values as nested lists for JSON, with six digits of each number and None for NaN."""
     short = table.map(lambda cell: float(f"{cell:.6g}") if isinstance(cell, float) else cell)
     return json.loads(short.to_json(orient="values", double_precision=15))
 
 
-def _brief(table: pd.DataFrame) -> dict[str, Any]:
+def _table_as_text(table: pd.DataFrame) -> dict[str, Any]:
+    """A table's first rows as text, under "columns" and "data". Estimates get three digits."""
     shown = table.head(_MOST_ROWS).filter(regex="^(?!weight_|probability_|log_odds)")
-    texts = shown.map(lambda cell: f"{cell:.3g}" if isinstance(cell, float) else when(cell))
-    return texts.to_dict("split")
+    estimates = shown.drop(columns=["start", "end"], errors="ignore").select_dtypes(float)
+    return shown.map(when).assign(**estimates.map("{:.3g}".format)).to_dict("split")
 
 
 def _chart(name: str, times: Any, labels: Any, lines: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    """One chart for the page's script. `lines` holds a table (time, node) for each curve."""
     nodes = [
-        {"name": node} | {part: _plain(line[node]) for part, line in lines.items()}
+        {"name": node} | {part: _json_values(line[node]) for part, line in lines.items()}
         for node in lines["readings"]
     ]
     return {

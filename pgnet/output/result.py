@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from pgnet.errors import FitWarning
-from pgnet.output.folder import replacing
+from pgnet.folder import replacing
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def left_out(set_aside: Mapping[str, str]) -> list[str]:
-    """One sentence for each node that could not be fitted."""
+    """One sentence for each node that could not be fitted, from its name and the reason."""
     return [f"Node {name!r} {reason}, so it has no edges." for name, reason in set_aside.items()]
 
 
@@ -77,7 +77,7 @@ class Result(abc.ABC):
         return [*left_out(self.set_aside), *failed]  # type: ignore[attr-defined]
 
     def _warned(self, depth: int = 0) -> Self:
-        """The result, after its warnings, which blame the caller's caller, or `depth` further."""
+        """Warn of each caution, at the caller's caller or `depth` frames above, and return self."""
         for caution in self._cautions():
             warnings.warn(caution, FitWarning, stacklevel=3 + depth)
         return self

@@ -12,6 +12,7 @@ import xarray as xr
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.folder import replacing
 from pgnet.gp.engines.choice import Plan
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.inputs import Target
@@ -25,7 +26,6 @@ from pgnet.htergm.panel import Panel
 from pgnet.htergm.results.posterior import RewiringPosterior
 from pgnet.htergm.results.relaxation import Relaxation
 from pgnet.htergm.results.rewiring import Rewiring
-from pgnet.output.folder import replacing
 from pgnet.output.result import Result
 
 FORMAT = 1
