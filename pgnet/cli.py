@@ -238,7 +238,11 @@ def rewire(
             )
         written = write(result, seed)
         shutil.rmtree(out / _CHECKPOINT, ignore_errors=True)
+    from pgnet.output.plot import when
+
     changes = result.changes().reset_index().head(_SHOWN // 2).drop(columns="end")
+    if changes["start"].dtype == float:
+        changes["start"] = changes["start"].map(when)
     typer.echo(f"{result}\nThe epochs in which most changes:\n")
     typer.echo(changes.to_string(index=False, float_format="{:.4g}".format) + "\n")
     _finish(result, written)
@@ -269,7 +273,7 @@ def _checked(
             "A worker was lost, perhaps for want of memory. Run the same command again.", _BAD_INPUT
         )
     except OSError as error:
-        _fail(f"Cannot write to {out}: {error.strerror}.", _BAD_INPUT)
+        _fail(f"Cannot write to {out}: {error.strerror or error}.", _BAD_INPUT)
 
 
 def _flag(name: str) -> str:

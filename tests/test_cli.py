@@ -8,6 +8,7 @@ import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 from experiments import TIMES, arrows, experiment
 from typer.testing import CliRunner
 
@@ -225,6 +226,25 @@ def test_rewire(run, rewiring, tmp_path, method):
     for name in ("network.png", "lifetimes.png"):
         red, _, blue, _ = matplotlib.image.imread(tmp_path / "out" / name)[:-100, :800].T
         assert min((blue - red > 0.2).sum(), (red - blue > 0.2).sum()) > 200
+
+
+@pytest.mark.parametrize("first", [1_700_000_001, 1_700_000_001.25])
+def test_unix_times_stay_whole(run, rewiring, tmp_path, first):
+    table = rewiring.table.assign(time=first + rewiring.table["time"])
+    done = run(table, "--sparsity", "0.08", "--fusion", "0.1", command="rewire")
+    epochs = pd.read_csv(tmp_path / "out/epochs.csv")
+    assert list(epochs["start"]) == list(epochs["end"]) == [first + at for at in range(8)]
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert f"<td>{first + 3}</td>" in page
+    assert f"3, from {first + 3}" in page
+    assert sum(str(first + at) in done.stdout for at in range(8)) == 5
+
+
+def test_a_cluster_without_workers(run, rewiring, monkeypatch):
+    monkeypatch.setattr("pgnet.parallel._PATIENCE", 1)
+    with LocalCluster(n_workers=0, dashboard_address=None, host="127.0.0.1") as cluster:
+        done = run(rewiring.table, "--cluster", cluster.scheduler_address, command="rewire")
+    assert (done.exit_code, "has no workers" in done.stderr) == (1, True)
 
 
 def test_rewire_without_edges(run, tmp_path):

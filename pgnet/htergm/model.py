@@ -108,6 +108,7 @@ class HTERGM:
             workers: Cores to use; -1 for all.
             cluster: The address of a Dask scheduler, whose workers then solve the nodes.
             checkpoint: A folder that keeps finished nodes, so that the same call resumes there.
+                Solutions under `constraints` are not kept.
             progress: Whether to show a bar. By default, in terminals and notebooks.
 
         Warns:

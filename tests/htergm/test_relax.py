@@ -142,6 +142,14 @@ def test_an_interrupted_run_resumes(rewiring, tmp_path, monkeypatch):
     assert len(solved) == 13
 
 
+def test_a_checkpoint_never_answers_for_other_constraints(rewiring, tmp_path):
+    model = pgnet.HTERGM(rewiring.table.iloc[:120, :4])
+    options = GIVEN | {"solver": "cvxpy", "workers": 1, "checkpoint": tmp_path}
+    for limit in (0.2, 0.1):
+        found = model.relax(**options, constraints=lambda _, b: [b <= limit])  # noqa: B023
+        assert found.coefficients.max() == pytest.approx(limit, abs=1e-5)
+
+
 def test_on_a_dask_cluster(rewiring):
     model = pgnet.HTERGM(rewiring.table)
     with LocalCluster(

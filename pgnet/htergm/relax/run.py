@@ -61,6 +61,8 @@ def relax(
     if cutoff is None:
         cutoff = 0.5 if formulation == "edges" else 0.0
 
+    if constraints is not None:  # what a user's function returns can change without a trace
+        pool = pool._replace(checkpoint=None)
     size, found = len(panel.kept), list[Any]()
     task: Any = nodes.solve_with_cvxpy if solver == "cvxpy" else nodes.solve
     shared = (regressions, penalty, *([panel.names, constraints] if solver == "cvxpy" else []))
