@@ -173,6 +173,7 @@ def test_names_stay_text(run, table, tmp_path):
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
+        ("import pgnet.cli as c; c.app(['fit', '--help'], standalone_mode=False)", {"numpy"}),
         ("import pgnet.cli", {"numpy", "pandas", "numba", "matplotlib", "pymc", "cvxpy"}),
         ("import pgnet.gp.network", {"matplotlib", "pymc", "pytensor", "cvxpy"}),
         ("import pgnet.gp.kalman.likelihood", {"pandas", "pymc", "pytensor"}),

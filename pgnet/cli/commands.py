@@ -1,0 +1,174 @@
+"""The commands `fit`, `search` and `rewire`."""
+
+import shutil
+import sys
+from typing import TYPE_CHECKING
+
+import typer
+
+import pgnet
+from pgnet.cli import options, printing
+from pgnet.cli.running import checked
+
+if TYPE_CHECKING:
+    from pgnet.htergm.results.rewiring import Rewiring
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+_CHECKPOINT = ".unfinished-nodes"
+
+
+@app.callback()
+def main() -> None:
+    """Find the network behind a set of time series, and how sure it is."""
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # names are in any script
+
+
+@app.command()
+def fit(
+    context: typer.Context,
+    file: options.File,
+    out: options.Out,
+    time: options.Time = "time",
+    series: options.Series = None,
+    nodes: options.Nodes = None,
+    ignore: options.Ignore = None,
+    layout: options.Layout = "wide",
+    in_order: options.InOrder = False,
+    directed: options.Directed = False,
+    transform: options.Transform = None,
+    inputs: options.Inputs = None,
+    targets: options.Targets = None,
+    regulators: options.Regulators = None,
+    begin: options.Begin = None,
+    order: options.Order = None,
+    fdr: options.Fdr = 0.1,
+    seed: options.Seed = 1,
+    method: options.Sampler = "auto",
+    draws: options.Draws = 250,
+    prior: options.Prior = None,
+    required: options.Required = None,
+    forbidden: options.Forbidden = None,
+    workers: options.Workers = -1,
+    cluster: options.Cluster = None,
+) -> None:
+    """Give each edge its probability, and write edges.csv, report.html and more."""
+    with checked(context, out, fdr) as write:
+        result = options.network(context.params).sample(
+            draws,
+            seed,
+            method=method,
+            prior=prior,
+            required=required,
+            forbidden=forbidden,
+            workers=workers,
+            cluster=cluster,
+            progress=True,
+        )
+        written = write(result, seed)
+    printing.show_network(result, fdr, written)
+
+
+@app.command()
+def search(
+    context: typer.Context,
+    file: options.File,
+    out: options.Out,
+    time: options.Time = "time",
+    series: options.Series = None,
+    nodes: options.Nodes = None,
+    ignore: options.Ignore = None,
+    layout: options.Layout = "wide",
+    in_order: options.InOrder = False,
+    directed: options.Directed = False,
+    transform: options.Transform = None,
+    inputs: options.Inputs = None,
+    targets: options.Targets = None,
+    regulators: options.Regulators = None,
+    begin: options.Begin = None,
+    order: options.Order = None,
+    strategy: options.Strategy = "greedy",
+    score: options.Score = "ebic",
+    prior: options.Prior = None,
+    required: options.Required = None,
+    forbidden: options.Forbidden = None,
+    start: options.Start = None,
+    restarts: options.Restarts = 4,
+    workers: options.Workers = -1,
+    fdr: options.Fdr = 0.1,
+    seed: options.Seed = 1,
+) -> None:
+    """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
+    with checked(context, out, fdr) as write:
+        result = options.network(context.params).search(
+            strategy,
+            score,
+            seed,
+            prior=prior,
+            required=required,
+            forbidden=forbidden,
+            starts=start or (),
+            restarts=restarts,
+            workers=workers,
+            progress=True,
+        )
+        written = write(result, seed)
+    printing.show_network(result, fdr, written)
+
+
+@app.command()
+def rewire(
+    context: typer.Context,
+    file: options.File,
+    out: options.Out,
+    time: options.Time = "time",
+    series: options.Series = None,
+    nodes: options.Nodes = None,
+    ignore: options.Ignore = None,
+    layout: options.Layout = "wide",
+    in_order: options.InOrder = False,
+    codes: options.Codes = None,
+    threshold: options.Threshold = None,
+    epochs: options.Epochs = None,
+    method: options.Method = "auto",
+    formulation: options.Formulation = "regression",
+    sparsity: options.Penalty = None,
+    fusion: options.Penalty = None,
+    norm: options.Norm = 1,
+    criterion: options.Criterion = "bic",
+    cluster: options.Cluster = None,
+    draws: options.Draws = 1000,
+    workers: options.Workers = -1,
+    fdr: options.Fdr = 0.1,
+    seed: options.Seed = 1,
+) -> None:
+    """Find a network for each epoch behind binary data, and write edges.csv and report.html."""
+    with checked(context, out, fdr) as write:
+        data = options.read(context.params)
+        model = pgnet.HTERGM(data, epochs, threshold=options.number_or_word(threshold))
+        usual = formulation == "regression" and norm == 1 and criterion == "bic"
+        plain = usual and sparsity is None and fusion is None and cluster is None
+        if method == "gibbs" and not plain:
+            raise pgnet.InputError("Penalties and the other options for relax need --method relax.")
+        if method == "gibbs" or (method == "auto" and plain and model.samples_quickly):
+            result: Rewiring = model.sample(draws, seed, workers=workers, progress=True)
+        else:
+            result = model.relax(
+                formulation,
+                sparsity,
+                fusion,
+                norm,
+                criterion=criterion,
+                workers=workers,
+                cluster=cluster,
+                checkpoint=out / _CHECKPOINT,
+                progress=True,
+            )
+        written = write(result, seed)
+        shutil.rmtree(out / _CHECKPOINT, ignore_errors=True)
+    printing.show_rewiring(result, written)

@@ -1,0 +1,107 @@
+"""The options of the commands, and the table and the model that they describe."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import pgnet
+
+File = Annotated[Path, Argument(help="A table: CSV, TSV, Excel or Parquet.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+Time = Annotated[str, Option(metavar="COL", help="The column of times or dates.")]
+Series = Annotated[
+    str | None, Option(metavar="COL", help="The column that names people or experiments.")
+]
+Nodes = Annotated[str | None, Option(metavar="A,B", help="Use only these columns.")]
+Ignore = Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")]
+Directed = Annotated[bool, Option("--directed", help="Give edges a direction.")]
+Transform = Annotated[Literal["sqrt", "log"] | None, Option(help="Transform the readings first.")]
+Inputs = Annotated[
+    str | None, Option(metavar="A,B", help="Columns of what was done to the system.")
+]
+Targets = Annotated[
+    str | None, Option(metavar="MAP", help="Known targets, like drug=MEK:inhibitor,egf=EGFR.")
+]
+Regulators = Annotated[str | None, Option(metavar="A,B", help="The only sources of arrows.")]
+Begin = Annotated[Literal["rest", "anywhere"] | None, Option(help="Where each series begins.")]
+Order = Annotated[int | None, Option(metavar="N", help="Smoothness, 1 to 4. By default, chosen.")]
+Prior = Annotated[
+    Path | None, Option(metavar="FILE", help="Believed pairs: source, target, probability.")
+]
+Required = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must be edges.")]
+Forbidden = Annotated[Path | None, Option(metavar="FILE", help="Pairs that must not be edges.")]
+Layout = Annotated[
+    Literal["wide", "long", "rows"], Option(help="Rows: each node has one. Long: each reading.")
+]
+InOrder = Annotated[bool, Option("--in-order", help="The times are labels, in the order of time.")]
+Draws = Annotated[int, Option(metavar="N", help="The least for each of four chains.")]
+Penalty = Annotated[float | None, Option(metavar="X", help="For relax. By default, chosen.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
+Workers = Annotated[int, Option(metavar="N", help="Threads; -1 for all cores.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="For the random numbers.")]
+Fdr = Annotated[
+    float, Option(metavar="SHARE", help="The share of selected edges that may be false.")
+]
+Sampler = Annotated[
+    Literal["auto", "exact", "laplace", "paths"], Option(help="Which sampler runs.")
+]
+Strategy = Annotated[
+    Literal["greedy", "exhaustive"], Option(help="Exhaustive suits up to six nodes.")
+]
+Score = Annotated[Literal["ebic", "bic", "loglik"], Option(help="What ranks the graphs.")]
+Start = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="A graph to start from; may be repeated.")
+]
+Restarts = Annotated[int, Option(metavar="N", min=0, help="Random restarts.")]
+Codes = Annotated[
+    str | None, Option(metavar="MAP", help="What values mean, like 1=yes,6=no,9=missing.")
+]
+Threshold = Annotated[
+    str | None, Option(metavar="X", help="Split measurements at a number, median or mean.")
+]
+Epochs = Annotated[
+    int | None, Option(metavar="N", help="Equal spans of time. By default, each time is one.")
+]
+Method = Annotated[
+    Literal["auto", "relax", "gibbs"], Option(help="By default, gibbs if it takes minutes.")
+]
+Formulation = Annotated[
+    Literal["regression", "edges"], Option(help="For relax: the paper's eq. 3 or eq. 4.")
+]
+Norm = Annotated[int, Option(metavar="1|2", help="For relax: the norm of a change.")]
+Criterion = Annotated[Literal["bic", "cv"], Option(help="For relax: what chooses the penalties.")]
+
+
+def read(given: Mapping[str, Any]) -> "pgnet.Data":
+    """The table, by the options that any command has for it."""
+    from pgnet.data.codes import parse_codes
+
+    options = {name: given[name] for name in ("time", "series", "layout", "in_order")}
+    options |= {name: _names(given.get(name)) for name in ("nodes", "inputs", "ignore")}
+    codes = None if given.get("codes") is None else parse_codes(given["codes"])
+    data = pgnet.read(given["file"], **options, codes=codes)
+    return data.transform(given["transform"]) if given.get("transform") else data
+
+
+def network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
+    """The model, by the options that `fit` and `search` share."""
+    from pgnet.gp.model.inputs import parse_targets
+
+    plain = {name: given[name] for name in ("order", "directed", "begin")}
+    targets = None if given["targets"] is None else parse_targets(given["targets"])
+    regulators = _names(given["regulators"])
+    return pgnet.GPNetwork(read(given), **plain, regulators=regulators, targets=targets)
+
+
+def number_or_word(text: str | None) -> float | str | None:
+    """The number that `text` spells, or else the text itself."""
+    try:
+        return text and float(text)
+    except ValueError:
+        return text
+
+
+def _names(listed: str | None) -> list[str] | None:
+    return None if listed is None else [name for name in listed.split(",") if name.strip()]

@@ -1,0 +1,63 @@
+"""What the commands print, and their exit codes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+import pgnet
+
+if TYPE_CHECKING:
+    from pgnet.htergm.results.rewiring import Rewiring
+    from pgnet.output.result import Result
+
+_SHOWN = 10  # edges
+_BAD_INPUT, _NOT_CONVERGED = 1, 3
+
+
+def show_network(result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:
+    """Print the likeliest edges, the notes, and the files that were written."""
+    table, data = result.edges(fdr), result.data
+    typer.echo(
+        f"{len(result.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series. "
+        f"Order {result.order}."
+    )
+    typer.echo(
+        f"{table['selected'].sum()} of {len(table):,} possible edges selected at fdr={fdr:g}."
+    )
+    typer.echo(
+        f"The strongest evidence (weights are per {result.time_unit}; strengths have no unit):\n"
+    )
+    shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
+    typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
+    typer.echo("\n".join([result.summary(), *result.notes()]))
+    _finish(result, written)
+
+
+def show_rewiring(result: "Rewiring", written: list[Path]) -> None:
+    """Print the notes, the epochs with most changes, and the files that were written."""
+    from pgnet.output.plot import when
+
+    changes = result.changes().reset_index().head(_SHOWN // 2).drop(columns="end")
+    if changes["start"].dtype == float:
+        changes["start"] = changes["start"].map(when)
+    typer.echo(f"{result}\nThe epochs in which most changes:\n")
+    typer.echo(changes.to_string(index=False, float_format="{:.4g}".format) + "\n")
+    _finish(result, written)
+
+
+def _finish(result: "Result", written: list[Path]) -> None:
+    from pgnet.output.folder import earlier_files
+
+    folder = written[0].parent
+    typer.echo(f"Wrote to {folder}: {', '.join(path.name for path in written)}")
+    if others := [path.name for path in earlier_files(folder) if path not in written]:
+        typer.echo(f"Not from this run, and left as they were: {', '.join(others)}")
+    if not result.converged:
+        fail("The fit has not converged, so do not rely on these edges.", _NOT_CONVERGED)
+
+
+def fail(message: str, code: int = _BAD_INPUT) -> NoReturn:
+    """Print the error, and end the command with `code`."""
+    typer.echo(f"Error: {message}", err=True)
+    raise typer.Exit(code)

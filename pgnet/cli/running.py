@@ -1,0 +1,65 @@
+"""What surrounds every command: early checks, the writing of files, and errors as one sentence."""
+
+import contextlib
+import hashlib
+import re
+import shlex
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+import pgnet
+from pgnet.cli.printing import fail
+
+if TYPE_CHECKING:
+    from pgnet.output.result import Result
+
+_LOCAL = ("file", "out", "cluster", "workers")  # options that do not change a result
+_PAIR_FILES = ("prior", "required", "forbidden", "start")
+
+
+@contextlib.contextmanager
+def checked(
+    context: typer.Context, out: Path, fdr: float
+) -> Iterator[Callable[["Result", int], list[Path]]]:
+    """Check the options before any long work, give a writer, and make bad input one sentence."""
+    from pgnet.output import edges, folder
+
+    def write(result: "Result", seed: int) -> list[Path]:
+        from pgnet.output import files
+
+        return files.write(result, out, fdr, seed, _settings(context))
+
+    try:
+        edges.check_fdr(fdr)
+        folder.check(out, Path(context.params["file"]).expanduser())
+        with warnings.catch_warnings(action="ignore", category=pgnet.FitWarning):  # notes say it
+            yield write
+    except pgnet.InputError as error:
+        flags = {f"`{name}`": _flag(name) for name in context.params}
+        fail(re.sub(r"`\w+`", lambda found: flags.get(found[0], found[0]), str(error)))
+    except BrokenExecutor:
+        fail("A worker was lost, perhaps for want of memory. Run the same command again.")
+    except OSError as error:
+        fail(f"Cannot write to {out}: {error.strerror or error}.")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _settings(context: typer.Context) -> dict[str, str]:
+    """What a reader of the report needs to repeat the run. It names no local folder."""
+    file, words = Path(context.params["file"]), []
+    for name, given in context.params.items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if name not in _LOCAL and value is not None and value is not False:
+                shown = Path(value).name if name in _PAIR_FILES else str(value)
+                words += [_flag(name), *([] if value is True else [shown])]
+    words = ["pgnet", str(context.info_name), file.name, *words]
+    digest = hashlib.sha256(file.expanduser().read_bytes()).hexdigest()
+    return {"command": shlex.join([*words, "--out", "results"]), "SHA-256 of the table": digest}
