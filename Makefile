@@ -22,6 +22,7 @@ lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 docs: .venv/installed
 	.venv/bin/mkdocs build --quiet --strict --site-dir out/manual
