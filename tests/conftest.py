@@ -10,21 +10,39 @@ import reference
 from hypothesis import settings
 
 import pgnet
-from pgnet.gp.kalman.likelihood import compiled
 
 gc.set_threshold(100_000)  # compiling makes millions of objects that stay
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# One script for each core. The first compiles the Kalman filter, which the second needs last.
+START = """
+import gc, numpy, pgnet
+gc.set_threshold(100_000)
+table = pgnet.Process([[0, 0.5], [0.5, 0]], order=1).simulate(numpy.arange(40), seed=0).readings
+"""
+UNDIRECTED = """
+model = pgnet.GPNetwork(table, order=1)
+model.fit()
+model.search(workers=1)
+model.sample(10, chains=2, method="exact", workers=1)
+"""
+REWIRING_AND_PATHS = """
+model = pgnet.HTERGM(pgnet.simulate_rewiring(4, 3).table)
+model.sample(10, chains=2, workers=1)
+model.relax(sparsity=0.01, fusion=0.01, norm=2, workers=1)
+pgnet.GPNetwork(table, order=1, directed=True).sample(10, chains=2, method="paths", workers=1)
+"""
+
 
 def pytest_configure(config):
-    """Compile both models' kernels side by side, before workers start and each compile them."""
+    """Fill numba's cache before the xdist workers start, or each would compile every kernel."""
     if getattr(config.option, "numprocesses", None) and not hasattr(config, "workerinput"):
-        code = "import pgnet; pgnet.HTERGM(pgnet.simulate_rewiring(4, 3).table).sample(10)"
-        with subprocess.Popen([sys.executable, "-W", "ignore", "-c", code]):
-            compiled()
-    compiled()
+        python = [sys.executable, "-W", "ignore", "-c"]
+        with subprocess.Popen([*python, START + UNDIRECTED]) as other:
+            subprocess.run([*python, START + REWIRING_AND_PATHS], check=True)
+        assert other.returncode == 0
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,7 @@
 """Everything that a user copies must run."""
 
-import os
 import re
 import runpy
-import time
 from pathlib import Path
 
 import nbformat
@@ -12,12 +10,6 @@ import pytest
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1]
-
-
-@pytest.fixture(autouse=True)
-def within_the_time_of_ci():
-    if time.time() > float(os.environ.get("PGNET_TESTS_END", "inf")):
-        pytest.skip("CI has run out of time: `make test` runs every example")
 
 
 def test_model_with_own_priors():
