@@ -8,7 +8,7 @@ from .gp.predict.comparison import compare as compare
 from .gp.pymc.distribution import CoupledMatern as CoupledMatern
 from .gp.results.estimate import Estimate as Estimate
 from .gp.results.posterior import Posterior as Posterior
-from .gp.results.regulation import Regulation as Regulation
+from .gp.results.posterior import Regulation as Regulation
 from .gp.results.search import Search as Search
 from .htergm.gibbs.step import GraphStep as GraphStep
 from .htergm.model import HTERGM as HTERGM

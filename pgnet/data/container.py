@@ -47,6 +47,13 @@ class Data:
         """(N,) which rows are the first of their series."""
         return np.diff(self.series, prepend=-1) != 0
 
+    @property
+    def gaps(self) -> NDArray[np.float64]:
+        """The times, above 0, from each row with readings to the next in its series."""
+        rows = self.seen.any(axis=1)
+        gaps = np.diff(self.times[rows])[np.diff(self.series[rows]) == 0]
+        return gaps[gaps > 0]
+
     def to_labels(self, times: NDArray[np.float64]) -> Any:
         """Times as the table gave them: dates, or else numbers."""
         if self.origin is None:
