@@ -301,8 +301,8 @@ class GPNetwork:
             engine, request = choice.pick(model, method), Request(draws, chains, seed)
             found = engine.sample(model, request, pool)
             result = Posterior._from_draws(engine.name, request, found)
-        told = {"remarks": (*remarks, *result.remarks), "unmatched": tuple(known.unmatched)}
-        return self._finished(replace(result, **told))
+        result = replace(result, remarks=(*remarks, *result.remarks))
+        return self._finished(replace(result, unmatched=tuple(known.unmatched)))
 
     def process(self, coupling: ArrayLike) -> Process:
         """The system with this coupling, to simulate from. Every other parameter must be fixed.

@@ -29,8 +29,8 @@ def decide(model: Model) -> Model:
 
 def _without_edges(model: Model) -> Model:
     """The model's nodes, each on its own and at rest."""
-    nothing = {"pairs": model.pairs[:0], "belief": model.belief[:0], "targets": ()}
-    plain = replace(model, directed=False, shocks=False, delay=False, begin="rest", **nothing)
+    plain = replace(model, pairs=model.pairs[:0], belief=model.belief[:0], targets=())
+    plain = replace(plain, directed=False, shocks=False, delay=False, begin="rest")
     if model.directed and len(model.data.nodes) > limits.FEW_NODES:
         plain = plain.without_priors().keep_nodes(asked_nodes(model))
         return replace(plain, undecided=plain.undecided - {"normalised"})

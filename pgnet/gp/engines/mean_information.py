@@ -43,7 +43,7 @@ class MeanInformation:
         return self._gram[: self._nodes, : self._nodes]
 
     def matrix(self, pairs: Ints, effects: Ints, shocks: int, resistance: Floats) -> Floats:
-        """The information in the weights, shocks, decays, rates, log scales, noises, means and effects."""
+        """The information in weights, shocks, decays, rates, scales, noises, means and effects."""
         nodes, (source, target), (given, node) = self._nodes, pairs.T, effects.T
         unit, path, last = np.eye(nodes), nodes + np.arange(nodes), len(self._gram) - 1
         parts = [

@@ -33,9 +33,9 @@ def estimate(model: Model, prior: bool, iterations: int, progress: Progress) -> 
         z = refine(objective, optimum.z, factor, iterations, 1e-7, progress.stage("Fitting", None))
         optimum = finish(objective, z[0], iterations, progress)
     theta = objective.theta(optimum.z)
-    axes = [(objective.theta(optimum.z + _STEP * axis) - theta) / _STEP for axis in optimum.axes]
+    moves = [(objective.theta(optimum.z + _STEP * axis) - theta) / _STEP for axis in optimum.axes]
     links = special.expit(odds), odds, both_ways(space, graphs)
-    axes = np.reshape(axes, (-1, len(theta)))
+    axes = np.reshape(moves, (-1, len(theta)))
     return Draws(space, theta[None, None], *links, optimum.problem, axes=axes)
 
 

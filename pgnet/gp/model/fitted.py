@@ -101,7 +101,7 @@ class Fitted:
         return Process(order=self.model.order, nodes=self.model.data.nodes, delay=delay, **parts)
 
     def row_terms(self) -> Floats:
-        """(draws of all chains, rows) each row's log density, given the earlier ones of its series."""
+        """(draws of all chains, rows) each row's log density, given its series' earlier rows."""
         terms = [self.likelihood.innovations(for_all_series(values))[1] for values in self.each()]
         return self.model.baseline.weight * np.array(terms)
 

@@ -111,7 +111,7 @@ def interventions(
 
 
 def acting(data: Data) -> Floats:
-    """(N, inputs) the inputs' values over the last gap before each row, and 0 at a series' first time."""
+    """(N, inputs) the inputs over the gap before each row, and 0 at a series' first time."""
     moved = data.opens | (np.diff(data.times, prepend=np.nan) != 0)
     before = np.roll(data.inputs, 1, axis=0) * ~data.opens[:, None]
     return before[np.flatnonzero(moved)[moved.cumsum() - 1]]

@@ -60,7 +60,9 @@ class ParameterSpace:
             "factor_size": Block(model.factors, *priors.FACTOR_SIZE[1:]),
             "delay": Block(int(model.delay), *priors.DELAY[1:]),
         }
-        starts = dict.fromkeys(c.NAMES[c.START_LEVEL :] * (model.begin == "anywhere"), "each")
+        starts: dict[str, Form] = dict.fromkeys(
+            c.NAMES[c.START_LEVEL :] * (model.begin == "anywhere"), "each"
+        )
         for name, form in (starts | model.full_forms).items():
             _, shared, own = self.priors[name]
             if is_prior(form):

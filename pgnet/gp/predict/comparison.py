@@ -67,7 +67,7 @@ def compare(
 
 
 def _foretold(result: Any, ahead: Ints, workers: Workers) -> tuple[Floats, int]:
-    """The log predictive density of each of the rows `ahead`, and the number of fits that it took."""
+    """The log predictive density of each of the rows `ahead`, and how many fits that took."""
     model, request = result.model, result._request._replace(draws=_DRAWS)
     if model.lost_priors:
         raise InputError("A saved result does not hold your own priors: sample that model again.")

@@ -60,8 +60,8 @@ def build(space: ParameterSpace) -> pm.Model:
         targets: dict[str, list[tuple[str, str]]] = {}
         for name, node, kind in model.targets:
             targets.setdefault(name, []).extend([(node, kind)] * (node in data.nodes))
-        options = {"order": model.order, "directed": model.directed, "targets": targets}
-        readings = CoupledMatern("y", observed=data, dims=("row", "node"), **options, **values)
+        values |= {"order": model.order, "directed": model.directed, "targets": targets}
+        readings = CoupledMatern("y", observed=data, dims=("row", "node"), **values)
         if model.baseline.weight != 1:
             # Taking out a shared response or drift uses up some of the readings.
             loglik = pm.logp(readings, data.values)

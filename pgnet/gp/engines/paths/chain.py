@@ -86,7 +86,7 @@ class Chain:
         return chances
 
     def _is_stable(self, state: State) -> bool:
-        """In every condition. Only loops can make a network unstable, so other nodes are dropped."""
+        """Whether the network settles in every condition. Only nodes on loops matter for that."""
         if not np.isfinite(state.paths).all():
             return False
         inside = self._grid.sources

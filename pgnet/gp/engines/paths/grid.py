@@ -71,9 +71,14 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     )
     cells = np.append(model.pairs[:, 1], node), np.append(column, len(sources) + given)
     link[cells] = np.arange(space.links)
+    readings, sums, squares = np.ascontiguousarray(moments.mT)
     grid = Grid(
         step,
-        *(np.ascontiguousarray(array.T) for array in (*moments, clamp, gain)),
+        readings,
+        sums,
+        squares,
+        clamp=np.ascontiguousarray(clamp.T),
+        gain=np.ascontiguousarray(gain.T),
         reach=(gain * np.isnan(held)).mean(axis=0),
         usual_step=float(np.median(step[step > 0])),
         sources=sources,

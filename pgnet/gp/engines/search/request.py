@@ -44,7 +44,7 @@ def prepare(
         graphs.append(belief >= 0.5)
     belief = model.link_beliefs
     effects = np.arange(len(belief)) >= len(model.pairs)
-    graphs = [np.pad(graph, (0, effects.sum())) for graph in graphs]
+    graphs = [np.pad(graph, (0, len(model.input_links))) for graph in graphs]
     if np.isnan(belief[effects]).any():  # without them, the levels may settle on the response
         graphs.append(effects)
     # Maximum likelihood has no use for a prior, beyond whether the nodes share the parameter.

@@ -1,4 +1,4 @@
-"""The penalties that turn a log-likelihood into a score. A graph is a mask over the candidate pairs."""
+"""The penalties that turn a log-likelihood into a score. A graph is a mask over the links."""
 
 import math
 from typing import NamedTuple

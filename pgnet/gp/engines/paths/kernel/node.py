@@ -114,7 +114,7 @@ def draw_along(root: Floats, pulled: Floats, rng: np.random.Generator, path: Flo
 
 @kernel
 def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> Band:
-    """The law of node i's path at the parameters `own`, with the energy `outside` from its targets."""
+    """The law of node i's path at the parameters `own`, given its targets' energy `outside`."""
     size, step, decay = len(grid.step), grid.step, np.exp(own[DECAY])
     whitening, rows, pins = np.empty((2, size)), np.zeros((size + 2, 3)), np.empty(size)
     rate = np.exp(own[RATE]) if grid.smooth else np.inf

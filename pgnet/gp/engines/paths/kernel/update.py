@@ -16,9 +16,9 @@ from pgnet.gp.engines.paths.kernel.parents import (
 )
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.model.kernel.graph_prior import EDGE, EFFECT, SIZE, WIDTH
-from pgnet.jit import Floats, Ints, hot, kernel
+from pgnet.jit import Floats, Ints, hot, kernel, runtime
 
-WEIGHTS, OFFSETS = np.arange(2)  # NumPy's integers, for which numba compiles a function once
+WEIGHTS, OFFSETS = runtime(0), runtime(1)
 _OWN_STEPS = 3
 
 
@@ -82,7 +82,7 @@ def update_node(
 def draw_path(
     grid: Grid, state: State, node: Node, band: Band, part: int, rng: np.random.Generator
 ) -> None:
-    """Draw the node's WEIGHTS or its OFFSETS, with its path integrated out, and then the path."""
+    """Draw the node's WEIGHTS or its OFFSETS, with its path integrated out; then the path."""
     i, size = node.i, len(grid.step)
     chosen, design, room = _chosen(state, i)
     regression = _regress(grid, state, node, state.own[i], band, design, chosen, room)
