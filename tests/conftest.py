@@ -31,7 +31,8 @@ model.sample(10, chains=2, method="exact", workers=1)
 REWIRING_AND_PATHS = """
 model = pgnet.HTERGM(pgnet.simulate_rewiring(4, 3).table)
 model.sample(10, chains=2, workers=1)
-model.relax(sparsity=0.01, fusion=0.01, norm=2, workers=1)
+for each in (model, pgnet.HTERGM(pgnet.simulate_rewiring(12, 2, 4).table)):  # long, and wide
+    each.relax(sparsity=0.01, fusion=0.01, norm=2, workers=1)
 pgnet.GPNetwork(table, order=1, directed=True).sample(10, chains=2, method="paths", workers=1)
 """
 
