@@ -6,11 +6,12 @@ import pytest
 import reference
 import reference_inputs
 from experiments import TIMES, arrows, experiment
-from scipy import linalg
+from scipy import linalg, stats
 
 import pgnet
 from pgnet.gp.choose.decide import decide
-from pgnet.gp.engines.information import Design, Information
+from pgnet.gp.engines.information import Information, Sampling
+from pgnet.gp.model.objective import Objective
 
 CONDITIONS = [(1, 0, 0), (0.5, 0, 0), (1, 1, 0), (0, 1, 0), (1, 0, 1), (1, 0, 0.5)]
 TARGETS = {"ko": ("b", "knockout"), "drug": ("b", "inhibitor")}
@@ -58,13 +59,13 @@ def test_the_likelihood_and_its_gradient(data):
 
 def test_replicates_and_doses_share_their_steps():
     table = experiment(np.random.default_rng(0), [(dose, 0, 0) for dose in (1, 2, 3)] * 3, TIMES)
-    assert len(pgnet.GPNetwork(read(table))._likelihood.layout.steps) == len(TIMES)
+    assert len(pgnet.GPNetwork(read(table))._model.likelihood.layout.steps) == len(TIMES)
 
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_objective_and_its_information(data, directed):
-    settings = pgnet.GPNetwork(data, 1, directed, targets=TARGETS, shocks=False)._screened()
-    objective = decide(settings).objective(True)
+    model = pgnet.GPNetwork(data, 1, directed, targets=TARGETS, shocks=False, delay=False)._model
+    objective = Objective(decide(model))
     space, rng = objective.space, np.random.default_rng(1)
     z, move = 0.4 * rng.normal(size=(2, space.size))
     wanted = reference.slope(lambda step: objective(z + step * move)[0])
@@ -89,7 +90,7 @@ def test_the_objective_and_its_information(data, directed):
             exact[link] += 2 * (
                 shift @ linalg.solve(covariance, shift) + np.trace(change @ change) / 2
             )
-    information = Information(Design(objective), objective.theta(z))
+    information = Information(Sampling(objective), objective.theta(z))
     np.testing.assert_allclose(
         information.of_each_edge(), information.matrix(links).diagonal()[links]
     )
@@ -118,7 +119,7 @@ def test_each_method_finds_the_cascade(data, how, tmp_path):
 def test_trajectories_against_the_joint_gaussian(data, begin):
     edges = [("a", "b"), ("b", "c")]
     result = pgnet.GPNetwork(data, 2, True, edges, targets=TARGETS, begin=begin).fit()
-    values, new = result._fitted.centre(), np.array([0.25, 4.2, 9])
+    values, new = result._fitted.typical, np.array([0.25, 4.2, 9])
     found = result.trajectories(new)
     order = np.argsort(np.append(TIMES, new))
     source = np.searchsorted(TIMES, np.append(TIMES, new)[order], "right") - 1
@@ -153,14 +154,18 @@ def test_an_input_that_is_always_on_shows_against_the_start(how):
     assert result.inputs()["weight"][0] == pytest.approx(2, rel=0.25)
 
 
-def test_the_ready_made_model_has_the_same_density(data):
-    model = pgnet.GPNetwork(data, 1, edges=[("a", "b")], targets=TARGETS)
-    objective, built = decide(model._screened()).objective(True), model.to_pymc()
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_ready_made_model_has_the_same_density(data, directed):
+    model = pgnet.GPNetwork(data, 1 + directed, directed, [("a", "b")], targets=TARGETS)
+    objective, built = Objective(decide(model._screened())), model.to_pymc()
     z = 0.3 * np.random.default_rng(0).normal(size=objective.space.size)
     parts = {f"{name}_z": part for name, part in objective.space.split(z).items() if len(part)}
     from pymc.model.transform.conditioning import remove_value_transforms
 
     found = remove_value_transforms(built).compile_logp(mode="FAST_COMPILE")(parts)
-    wanted = objective.loglik(z) - z @ z / 2 - len(z) * np.log(2 * np.pi) / 2
+    priors, loadings = stats.norm.logpdf(z), objective.space.slices["loadings"]
+    priors[loadings] = stats.t.logpdf(z[loadings], 3)
+    wanted = objective.loglik(z) + priors.sum()
+    assert ("delay" in built.named_vars, "shocks" in built.named_vars) == (directed, directed)
     assert found == pytest.approx(wanted, rel=1e-9)
     assert pd.Index(built.coords["input"]).tolist() == ["egf", "ko", "drug"]

@@ -14,6 +14,9 @@ from pgnet.parallel import Workers
 # Chains run on to this Monte Carlo error where the work allows. Two such runs differ by 0.1 once
 # in 2,500 times.
 AIM = 0.02
+# Arrows mix more slowly than undirected edges. So that engines agree on them closely, chains take
+# several steps for each draw, as far as this many microseconds of one core allow.
+_SPARE_WORK = 25e6
 _CLEAR = 0.9  # the share of draws from which the chains must also agree on a link's size
 
 
@@ -23,6 +26,11 @@ class Request(NamedTuple):
     draws: int
     chains: int
     seed: int
+
+    def schedule(self, step_work: float, thinning: int, fewest: int = 0) -> loop.Schedule:
+        """For steps of so many microseconds, with up to `thinning` a draw and `fewest` in all."""
+        spare = min(thinning * self.draws, int(_SPARE_WORK / (step_work * self.chains)))
+        return loop.Schedule(self.draws, max(fewest, spare), AIM)
 
     def generators(self) -> list[np.random.Generator]:
         """One for each chain, so that no result depends on the number of workers."""

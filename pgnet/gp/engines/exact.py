@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgnet.errors import InputError
-from pgnet.gp.engines.draws import AIM, Draws, Request, run_chains
+from pgnet.gp.engines.draws import Draws, Request, run_chains
 from pgnet.gp.engines.information import Information, Sampling
 from pgnet.gp.engines.kernel import walk
 from pgnet.gp.model.kernel.density import log_density
@@ -11,12 +11,13 @@ from pgnet.gp.model.objective import NO_DENSITY, Objective
 from pgnet.gp.model.parameters import reverse_pairs
 from pgnet.gp.model.statement import Model
 from pgnet.jit import Floats
-from pgnet.mcmc.loop import Block, Schedule
+from pgnet.mcmc.loop import Block
 from pgnet.parallel import Workers
 
 # Steps between adjustments: while looking for the bulk, settling into it, and tuning.
 _FINDING, _SETTLING, _TUNING = (4, 4, 6, 6, 10, 10), (20,), (20, 10, 15, 15, 20, 30)
 _HAMILTONIAN_TAKEN, _JUMPS_TAKEN = 0.75, 0.6  # the acceptance rates that tuning aims at
+_STEP_WORK = 20e3  # microseconds of a step, for each millisecond of a gradient
 _RUN_WORK, _STEP_LIMITS = 6000, (1500, 10_000)  # steps times the milliseconds of a gradient
 
 
@@ -25,7 +26,7 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     objective = Objective(model)
     most = max(3 * request.draws, int(np.clip(_RUN_WORK / model.likelihood.work, *_STEP_LIMITS)))
     chains = [Chain(objective, rng, most) for rng in request.generators()]
-    schedule = Schedule(request.draws, aim=AIM)
+    schedule = request.schedule(_STEP_WORK * model.likelihood.work, 4 if model.directed else 1)
     return run_chains(objective.space, chains, schedule, workers, counted=True)[0]
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -51,7 +51,8 @@ class Model:
     begin: str = "rest"  # or "anywhere"
     long: bool = False  # whether each series outlasts the process's memory many times over
     undecided: frozenset[str] = frozenset()  # the fields that `choose` has still to settle
-    withheld: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # rows, to be foretold
+    # (N, P) readings for the likelihood in place of the `adjusted` ones, which still set the priors.
+    other_readings: Floats | None = None
     lost_priors: bool = False  # whether the user had priors, which a saved result cannot hold
     saved_baseline: Baseline | None = None  # so that a saved result's is never fitted again
 
@@ -151,13 +152,11 @@ class Model:
 
     @functools.cached_property
     def likelihood(self) -> Likelihood:
-        """The exact likelihood of the `adjusted` table, less any `withheld` rows."""
+        """The exact likelihood of the `adjusted` table."""
         likelihood = Likelihood(self.adjusted, self.order, self.directed, self.targets)
-        if not len(self.withheld):
+        if self.other_readings is None:
             return likelihood
-        values = self.adjusted.values.copy()
-        values[self.withheld] = np.nan
-        return likelihood.for_table(replace(self.adjusted, values=values))
+        return likelihood.for_table(replace(self.adjusted, values=self.other_readings))
 
     def keep_nodes(self, keep: Flags) -> Self:
         """The same model on some of the nodes."""

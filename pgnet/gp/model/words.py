@@ -29,7 +29,7 @@ def in_words(model: "Model") -> str:
         "inputs": ", ".join(data.input_names) or "none",
         "order": str(model.order),
         **{name: _parameter(model, name) for name in model.forms},
-        "shocks": f"{model.factors} common factors in the driving noise" * model.shocks or "none",
+        "shocks": f"common factors in the driving noise: {model.factors}" * model.shocks or "none",
         "delay": f"learned, up to {longest:.3g} in the table's time" * model.delay or "none",
         "begin": "at rest" if model.begin == "rest" else "anywhere, with level and spread learned",
         "offsets": "a level for each series" * model.offsets or "none",

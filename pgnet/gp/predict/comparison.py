@@ -73,8 +73,11 @@ def _foretold(result: Any, ahead: Ints, workers: Workers) -> tuple[Floats, int]:
         raise InputError("A saved result does not hold your own priors: sample that model again.")
     found, fits = list[float](), 0
     while len(found) < len(ahead):
-        rest = ahead[len(found) :]
-        past = ENGINES[result.method].sample(replace(model, withheld=rest), request, workers)
+        rest, values = ahead[len(found) :], model.adjusted.values.copy()
+        values[rest] = np.nan
+        past = ENGINES[result.method].sample(
+            replace(model, other_readings=values), request, workers
+        )
         fitted = replace(Fitted.at(past.space, past.theta), model=model)
         terms, fits = fitted.row_terms()[:, rest], fits + 1
         weights = np.full(len(terms), -np.log(len(terms)))

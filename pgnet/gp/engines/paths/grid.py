@@ -54,7 +54,9 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     counts = np.where(data.opens, 1 + lead, counts)
     step = np.repeat(np.where(data.opens, 1 / fineness, gaps / np.maximum(counts, 1)), counts)
     points = counts.cumsum() - 1
-    step[points[data.opens] - lead] = 0.0
+    firsts = points[data.opens] - lead
+    step[firsts] = 0.0
+    spans = np.column_stack([firsts, np.append(firsts[1:], len(step))])
 
     shrink, average = np.sqrt(model.baseline.weight), np.nanmean(model.adjusted.values, axis=0)
     values = np.nan_to_num(shrink * (data.values - average) / space.spread)
@@ -74,6 +76,7 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     readings, sums, squares = np.ascontiguousarray(moments.mT)
     grid = Grid(
         step,
+        spans if model.integrates_offsets else spans[:0],
         readings,
         sums,
         squares,
@@ -101,5 +104,5 @@ def _priors(space: ParameterSpace, shrink: float) -> Priors:
         priors.LOADING_TAILS,
         shrink * table["mean"].own if "mean" in space.blocks else _FIXED,
         shrink * table["start_level"].own * (model.begin == "anywhere"),
-        priors.FLAT * model.integrates_offsets,
+        priors.FLAT,
     )

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from pgnet.gp.engines.draws import AIM, Draws, Request, run_chains
+from pgnet.gp.engines.draws import Draws, Request, run_chains
 from pgnet.gp.engines.paths.chain import Chain
 from pgnet.gp.engines.paths.grid import lay_out, sweep_work
 from pgnet.gp.engines.paths.kernel.state import DECAY
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.statement import Model
-from pgnet.mcmc.loop import Schedule
 from pgnet.parallel import Workers
 
 _RUN_WORK = 240e6  # microseconds of one core for all chains, after which they are not run on
@@ -16,7 +15,7 @@ _FEWEST_SWEEPS, _MOST_SWEEPS, _WARM_UP = 500, 10_000, (100, 400)  # of each chai
 _MOST_CELLS = 15_000_000  # of the coordinates in all draws that are kept
 _DECAY_IN_A_STEP, _COARSEST, _FINEST = 0.55, 2, 6  # the last two count steps in a median gap
 _MEMORIES_TO_REST, _LONGEST_LEAD = 4, 40
-_PILOT = 25  # sweeps
+_PILOT, _THINNING = 25, 6  # sweeps of the short chain, and for a draw where they are cheap
 
 
 def sample(model: Model, request: Request, workers: Workers) -> Draws:
@@ -32,11 +31,13 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     lead = min(int(_MEMORIES_TO_REST * fineness / decay), _LONGEST_LEAD)
     layout = lay_out(space, fineness, lead * (model.begin == "rest"))
 
-    most = min(int(_RUN_WORK / (sweep_work(model, fineness) * request.chains)), _MOST_SWEEPS)
+    work = sweep_work(model, fineness)
+    most = min(int(_RUN_WORK / (work * request.chains)), _MOST_SWEEPS)
     warm_up = int(np.clip(most // 5, *_WARM_UP))
     chains = [Chain(space, layout, rng, warm_up, most - warm_up) for rng in request.generators()]
     draws = int(np.clip(_MOST_CELLS // (request.chains * space.size), 10, request.draws))
-    found, chains = run_chains(space, chains, Schedule(draws, _FEWEST_SWEEPS, AIM), workers)
+    schedule = request._replace(draws=draws).schedule(work, _THINNING, _FEWEST_SWEEPS)
+    found, chains = run_chains(space, chains, schedule, workers)
 
     count, first, second = np.sum([chain.path_sums for chain in chains], axis=0)
     baseline, data = model.baseline, model.data

@@ -10,21 +10,26 @@ import numpy as np
 
 from pgnet.gp.engines.paths.kernel.delay import source_shares
 from pgnet.gp.engines.paths.kernel.state import DECAY, DRIVE, NOISE, RATE, START, Grid, State
-from pgnet.jit import Floats, hot, kernel
+from pgnet.jit import Floats, Ints, hot, kernel
 
 _HELD = 100.0  # one over the deviation of a node that is clamped
 
 
 class Band(NamedTuple):
-    """The normal law of a node's path x, with all of its weights and its level at zero."""
+    """The normal law of a node's path x and its offsets, with its weights and its level at zero.
+
+    Each series' offset, if there are any, adds one row to the Cholesky factor of the band.
+    """
 
     whitening: Floats  # (2, G)
     rows: Floats  # (G + 2, 3) the factors of x[g], x[g-1] and x[g-2] in the whitened equations
     pins: Floats  # (G,) the precision with which readings, clamps and starts fix level plus x
     pinned: float  # the sum of those precisions times the values that they fix it to
     root: Floats  # (G + 2, 3) the Cholesky factor of x's precision, with its diagonal inverted
-    pulled: Floats  # (G,) root^-1 times the energy's linear term
-    value: float  # the log density, with x integrated out
+    pulled: Floats  # (G + offsets,) root^-1 times the energy's linear term
+    ties: Floats  # (G,) the factor's row for the offset of each point's series
+    offsets: Floats  # (offsets, 2) that row's inverted diagonal, and the readings' total precision
+    value: float  # the log density, with x and the offsets integrated out
 
 
 @hot
@@ -139,16 +144,15 @@ def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> B
         else:
             rows[g, 0] = np.exp(-own[DRIVE])
         add_row(energy, g, rows[g, 0], rows[g, 1], rows[g, 2], 0.0)
-        count, offset = grid.counts[i, g], state.offset[i, g]
+        count = grid.counts[i, g]
         energy[g, 0] += precision * count
         pins[g] = pin + precision * count
-        linear[g] = pin * aim + precision * (grid.sums[i, g] - count * offset)
-        squares = grid.squares[i, g] - offset * (2 * grid.sums[i, g] - count * offset)
-        misfit += (pin * aim**2 + precision * squares) / 2
+        linear[g] = pin * aim + precision * grid.sums[i, g]
+        misfit += (pin * aim**2 + precision * grid.squares[i, g]) / 2
         normaliser, scale = normaliser - count * own[NOISE], scale * rows[g, 0]
         if not 1e-100 < scale < 1e100:
             normaliser, scale = normaliser + np.log(scale), 1.0
-    root, pulled, pinned = np.zeros((size + 2, 3)), np.empty(size), 0.0
+    root, pulled, pinned = np.zeros((size + 2, 3)), np.empty(size + len(grid.spans)), 0.0
     normaliser += np.log(scale)
     if grid.weight < 1:
         # The readings that the baseline used up take their share of the log determinant with
@@ -160,15 +164,27 @@ def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> B
         energy[g, 3] += linear[g]
         pinned += linear[g]
     value = normaliser - misfit + factorise(energy, root, pulled)
-    return Band(whitening, rows, pins, pinned, root, pulled, value)
+    ties, offsets = np.empty(size), np.empty((len(grid.spans), 2))
+    for series, (first, end) in enumerate(grid.spans):
+        curvature, slope, total, one, two = grid.priors.offset**-2, 0.0, 0.0, 0.0, 0.0
+        for g in range(first, end):
+            weight = precision * grid.counts[i, g]
+            ties[g] = (weight - root[g, 1] * one - root[g, 2] * two) * root[g, 0]
+            one, two, total = ties[g], one, total + weight
+            curvature += weight - one**2
+            slope += precision * grid.sums[i, g] - one * pulled[g]
+        offsets[series, 0], offsets[series, 1] = 1 / np.sqrt(curvature), total
+        pulled[size + series] = slope / np.sqrt(curvature)
+        value += (slope**2 / curvature - np.log(curvature)) / 2
+    return Band(whitening, rows, pins, pinned, root, pulled, ties, offsets, value)
 
 
 @hot
-def carry(band: Band, design: Floats, white_from: int, out: Floats) -> None:
-    """Fill in `out` (2, G + 2, columns), from which the columns' Gram matrix follows.
+def carry(spans: Ints, band: Band, design: Floats, white_from: int, out: Floats) -> None:
+    """Fill in `out` (2, G + 2 + offsets, columns), from which the columns' Gram matrix follows.
 
     The first part is the whitened design z. The second is root^-1 rows^T z, two rows further on.
-    With the path integrated out, the Gram matrix is that of the first less that of the second.
+    With path and offsets integrated out, the Gram matrix is the first's less the second's.
     The factors, from the column `white_from` on, are white already. The last column is the level.
     """
     size, white, seen, width = len(design), out[0], out[1], design.shape[1]
@@ -193,3 +209,12 @@ def carry(band: Band, design: Floats, white_from: int, out: Floats) -> None:
         new[width - 1] -= band.pins[g] * inverse
         pins += band.pins[g]
     white[size, width - 1] = np.sqrt(pins)
+    for series, (first, end) in enumerate(spans):
+        new, (inverse, total) = seen[size + 2 + series], band.offsets[series]
+        for j in range(width):
+            white[size + 2 + series, j] = new[j] = 0.0
+        for g in range(first, end):
+            tie, row = band.ties[g] * inverse, seen[g + 2]
+            for j in range(width):
+                new[j] -= tie * row[j]
+        new[width - 1] -= total * inverse

@@ -32,13 +32,14 @@ class Priors(NamedTuple):
     tails: float  # the loadings' degrees of freedom
     level: float  # standard deviations, as are the next two
     start_level: float  # 0 if each series starts at rest
-    offset: float  # 0 if the series have none
+    offset: float
 
 
 class Grid(NamedTuple):
     """The data, with the series one after another."""
 
     step: Floats  # (G,) h, and 0 at the first point of a series
+    spans: Ints  # (offsets, 2) the first point and the end of each series, if they have offsets
     counts: Floats  # (P, G) the readings at each point
     sums: Floats  # (P, G)
     squares: Floats  # (P, G)

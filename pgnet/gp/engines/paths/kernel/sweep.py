@@ -4,11 +4,8 @@ import numpy as np
 
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.engines.paths.kernel.delay import loop_factors, update_delay
-from pgnet.gp.engines.paths.kernel.node import band_of
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.engines.paths.kernel.update import (
-    OFFSETS,
-    draw_path,
     node_of,
     show_source,
     update_node,
@@ -29,7 +26,7 @@ def sweep_network(grid: Grid, state: State, edges: bool, rng: np.random.Generato
     is. Without `edges`, only those that are certain are allowed.
     """
     prior, size = GraphPrior(*grid.priors.graph), len(state.paths)
-    room = np.empty((2, len(grid.step) + 2, state.design.shape[1]))
+    room = np.empty((2, len(grid.step) + 2 + len(grid.spans), state.design.shape[1]))
     odds, own_chances = np.empty(grid.link.shape[1]), np.empty(grid.link.shape[1])
     counts, chances = g.count_present(state.links, prior), np.empty(len(state.links))
     forward, factors = rng.random() < 0.5, loop_factors(grid, state, state.delay[0])
@@ -59,13 +56,8 @@ def sweep_network(grid: Grid, state: State, edges: bool, rng: np.random.Generato
 
 @entry
 def sweep_rest(grid: Grid, state: State, rng: np.random.Generator) -> None:
-    """Update the offsets, the common factors, and the parameters that nodes share."""
+    """Update the common factors, and the parameters that nodes share."""
     priors, size = grid.priors, len(state.paths)
-    for i in range(size if priors.offset else 0):
-        node = node_of(grid, state, i, np.zeros(3), rng)
-        draw_path(
-            grid, state, node, band_of(grid, state, i, state.own[i], node.outside), OFFSETS, rng
-        )
     for factor in range(len(state.factor_size)):
         _update_factor(grid, state, factor, rng)
     g.update_choice(state.links, GraphPrior(*priors.graph), state.choice, rng)

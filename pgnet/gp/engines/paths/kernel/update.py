@@ -16,9 +16,8 @@ from pgnet.gp.engines.paths.kernel.parents import (
 )
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.model.kernel.graph_prior import EDGE, EFFECT, SIZE, WIDTH
-from pgnet.jit import Floats, Ints, hot, kernel, runtime
+from pgnet.jit import Floats, Ints, kernel, merged
 
-WEIGHTS, OFFSETS = runtime(0), runtime(1)
 _OWN_STEPS = 3
 
 
@@ -61,7 +60,7 @@ def update_node(
 
     Args:
         odds: The prior log odds of its parents and inputs.
-        room: (2, G + 2, columns) to work in.
+        room: (2, G + 2 + offsets, columns) to work in.
         chances: Gets their conditional probabilities.
     """
     i, own = node.i, state.own[node.i]
@@ -75,31 +74,31 @@ def update_node(
             choose(regression, odds, state.active[i], forward, rng, chances)
             for j in every:
                 node.signs[j] = regression.signs[j]
-    draw_path(grid, state, node, band, WEIGHTS, rng)
+    _draw_rest(grid, state, node, band, rng)
 
 
-@kernel
-def draw_path(
-    grid: Grid, state: State, node: Node, band: Band, part: int, rng: np.random.Generator
-) -> None:
-    """Draw the node's WEIGHTS or its OFFSETS, with its path integrated out; then the path."""
+@merged
+def _draw_rest(grid: Grid, state: State, node: Node, band: Band, rng: np.random.Generator) -> None:
+    """Draw the node's weights, offsets and path, in that order of collapsing."""
     i, size = node.i, len(grid.step)
-    chosen, design, room = _chosen(state, i)
+    chosen, design, room = _chosen(grid, state, i)
     regression = _regress(grid, state, node, state.own[i], band, design, chosen, room)
-    if part == WEIGHTS:
-        state.weights[i] = 0.0
-        for at, weight in enumerate(draw_weights(regression, np.arange(len(chosen)), rng)):
-            state.weights[i, chosen[at]] = weight
-        for j, link in enumerate(grid.link[i]):
-            if link >= 0:
-                state.links[link] = state.weights[i, j] * np.exp(-state.own[i, k.DECAY])
-    for g in range(size):
-        state.residuals[i, g] = 0.0
-        for at, j in enumerate(chosen):
-            state.residuals[i, g] -= state.weights[i, j] * room[0, g, at]
-            band.pulled[g] += state.weights[i, j] * room[1, g + 2, at]
-    if part == OFFSETS:
-        _update_offsets(grid, state, i, band, rng)
+    weights = draw_weights(regression, np.arange(len(chosen)), rng)
+    state.weights[i], state.residuals[i] = 0.0, 0.0
+    for at, j in enumerate(chosen):
+        state.weights[i, j] = weights[at]
+        for g in range(len(band.pulled)):
+            band.pulled[g] += weights[at] * room[1, g + 2, at]
+        for g in range(size):
+            state.residuals[i, g] -= weights[at] * room[0, g, at]
+    for j, link in enumerate(grid.link[i]):
+        if link >= 0:
+            state.links[link] = state.weights[i, j] * np.exp(-state.own[i, k.DECAY])
+    for series, (first, end) in enumerate(grid.spans):
+        offset = (band.pulled[size + series] + rng.standard_normal()) * band.offsets[series, 0]
+        for g in range(first, end):
+            state.offset[i, g] = offset
+            band.pulled[g] -= offset * band.ties[g]
     path = state.paths[i]
     draw_along(band.root, band.pulled, rng, path)
     for g in range(size):
@@ -127,14 +126,14 @@ def show_source(grid: Grid, state: State, column: int) -> None:
 
 
 @kernel
-def _chosen(state: State, i: int) -> tuple[Ints, Floats, Floats]:
+def _chosen(grid: Grid, state: State, i: int) -> tuple[Ints, Floats, Floats]:
     """The columns that node i uses, their part of the design, and room for a regression on it."""
     chosen = np.flatnonzero(state.active[i])
     design = np.empty((len(state.design), len(chosen)))
     for g in range(len(design)):
         for at, j in enumerate(chosen):
             design[g, at] = state.design[g, j]
-    return chosen, design, np.empty((2, len(design) + 2, len(chosen)))
+    return chosen, design, np.empty((2, len(design) + 2 + len(grid.spans), len(chosen)))
 
 
 @kernel
@@ -150,7 +149,7 @@ def _regress(
 ) -> Regression:
     """The node's regression on `design`, which is the columns `which` of the whole."""
     size, factors, decay = len(which), len(state.factor_size), np.exp(own[k.DECAY])
-    carry(band, design, size - 1 - factors, room)
+    carry(grid.spans, band, design, size - 1 - factors, room)
     right, precision, ridge = np.empty(size), np.empty(size), np.empty(size)
     pull, signs = np.zeros(size), np.empty(size)
     for at, j in enumerate(which):
@@ -167,7 +166,7 @@ def _regress(
         right[at], precision[at], signs[at] = -loop, 1 / variance, node.signs[j]
         ridge[at] = precision[at] + loop**2 / len(design)
     right[-1] += band.pinned
-    for g in range(len(design)):
+    for g in range(len(band.pulled)):
         for at in range(size):
             right[at] += band.pulled[g] * room[1, g + 2, at]
     gram, known = np.empty((size, size)), np.zeros(size, np.bool_)
@@ -177,7 +176,7 @@ def _regress(
 @kernel
 def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: np.random.Generator) -> Band:
     """Metropolis steps in the node's parameters, with its path and weights integrated out."""
-    (chosen, design, room), own = _chosen(state, node.i), state.own[node.i]
+    (chosen, design, room), own = _chosen(grid, state, node.i), state.own[node.i]
     trial, best, kept = own.copy(), -np.inf, band
     reach = min(8 / np.sqrt(grid.counts[node.i].sum()), 0.7)
     for turn in range(1 + _OWN_STEPS):
@@ -197,30 +196,3 @@ def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: np.random
         for at in range(len(own)):
             own[at] = trial[at] = trial[at] if accepted else own[at]
     return kept
-
-
-@hot
-def _update_offsets(grid: Grid, state: State, i: int, band: Band, rng: np.random.Generator) -> None:
-    """Draw each series' offset with the path integrated out, and bring `pulled` in line."""
-    precision, prior = np.exp(-2 * state.own[i, k.NOISE]), grid.priors.offset**-2
-    first, size, level = 0, len(grid.step), state.weights[i, -1]
-    while first < size:
-        end = first + 1
-        while end < size and grid.step[end]:
-            end += 1
-        curvature, slope, change = prior, -prior * state.offset[i, first], 0.0
-        for settled in (False, True):
-            one = two = 0.0
-            for g in range(first, end):
-                count = precision * grid.counts[i, g]
-                new = (count - band.root[g, 1] * one - band.root[g, 2] * two) * band.root[g, 0]
-                one, two = new, one
-                curvature += count - one**2
-                slope += precision * grid.sums[i, g] - count * (level + state.offset[i, g])
-                slope -= one * band.pulled[g]
-                if settled:
-                    state.offset[i, g] += change
-                    band.pulled[g] -= change * one
-            if not settled:
-                change = slope / curvature + rng.standard_normal() / np.sqrt(curvature)
-        first = end

@@ -27,7 +27,7 @@ STATIONARY = {
     "delay": np.array([0.4]),
 }
 STARTED = STATIONARY | {"start_mean": np.array([2.0, -1.0, 0.5]), "start_cov": np.diag([2, 1, 0.5])}
-DRIVEN = STARTED | {"effects": np.array([[1.5, 0, 0], [0, 0, 0], [-0.5, 0, 0]])}
+DRIVEN = STATIONARY | {"effects": np.array([[1.5, 0, 0], [0, 0, 0], [-0.5, 0, 0]])}
 INPUTS = {"dose": [1, 1, 0.5, 0, 0, 0], "ko": [0, 0, 1, 1, 0, 0], "drug": [0, 0.6, 0.6, 0, 0.6, 0]}
 TARGETS = (Target("ko", "b", "knockout"), Target("drug", "a", "inhibitor"))
 
@@ -42,7 +42,7 @@ def fitted(values, order=2, series=1, draws=1):
     data = pgnet.read(table, series="run", inputs=list(inputs))
     baseline = SimpleNamespace(at=lambda _, times: np.zeros((len(times), 3)), stretch=np.ones(3))
     return SimpleNamespace(
-        settings=SimpleNamespace(data=data, targets=targets, baseline=baseline),
+        model=SimpleNamespace(data=data, targets=targets, baseline=baseline),
         likelihood=Likelihood(data, order, True, targets),
         shape=(1, draws),
         each=lambda _: (dict(values) for _ in range(draws)),

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgnet
-from pgnet.gp.model.forms import check_form
-from pgnet.gp.model.statement import Settings
+from pgnet.gp.model.objective import Objective
 
 forms = ["shared", "each", None, 1.2, [0.8, 1.0, 1.5]]
 
@@ -23,16 +22,20 @@ forms = ["shared", "each", None, 1.2, [0.8, 1.0, 1.5]]
         }
     ),
     st.integers(1, 4),
-    st.tuples(*[st.booleans()] * 6),
+    st.tuples(*[st.booleans()] * 8),
 )
 def test_gradient_for_every_form(chosen, order, switches):
     rng = np.random.default_rng(order)
-    frame = pd.DataFrame(rng.normal(size=(18, 3)) * [1, 2, 3])
-    data = pgnet.read(frame.assign(time=np.arange(18) % 6, s=np.arange(18) // 6), series="s")
-    checked = {name: check_form(name, form, 3) for name, form in chosen.items()}
-    directed, *options, prior = switches
-    settings = Settings(data, order, directed, np.array([[0, 1], [1, 2]]), checked, *options)
-    objective = settings.objective(prior)
+    frame = pd.DataFrame(rng.normal(size=(18, 3)) * [1, 2, 3]).assign(u=rng.random(18))
+    frame = frame.assign(time=np.arange(18) % 6, s=np.arange(18) // 6)
+    directed, anywhere, inputs, prior, *options = switches
+    data = pgnet.read(frame, series="s", nodes=[0, 1, 2], inputs=["u"] * inputs)
+    chosen |= dict(
+        zip(("offsets", "shared_response", "shocks", "normalised"), options, strict=True)
+    )
+    begin = "anywhere" if anywhere else "rest"
+    model = pgnet.GPNetwork(data, order, directed, [(0, 1), (1, 2)], begin=begin, **chosen)
+    objective = Objective(model._model, prior)
     z, move = 0.2 * rng.normal(size=(2, objective.space.size))
     expected = reference.slope(lambda h: objective(z + h * move)[0])
     assert objective(z)[1] @ move == pytest.approx(expected, rel=1e-6, abs=1e-6)

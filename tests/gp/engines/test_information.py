@@ -5,7 +5,10 @@ import reference
 from scipy import linalg
 
 import pgnet
-from pgnet.gp.engines.information import Design, Information
+from pgnet.gp.engines.information import Information, Sampling
+from pgnet.gp.model.objective import Objective
+
+DIRECTED = {"directed": True, "rate": "shared", "delay": False, "begin": "rest"}
 
 
 def exact_information(space, theta, times):
@@ -14,9 +17,13 @@ def exact_information(space, theta, times):
     def law(theta):
         values = space.values(theta)
         drift, rest = reference.system(
-            values["coupling"], values["decay"], values["rate"], space.order, values.get("shocks")
+            values["coupling"],
+            values["decay"],
+            values["rate"],
+            space.model.order,
+            values.get("shocks"),
         )
-        emit = np.kron(np.diag(values["scale"]), np.eye(space.order)[:1])
+        emit = np.kron(np.diag(values["scale"]), np.eye(space.model.order)[:1])
         lagged = emit @ linalg.expm(drift * times[:, None, None]) @ rest @ emit.T
         lags = np.subtract.outer(range(len(times)), range(len(times)))
         blocks = np.where(lags[..., None, None] < 0, lagged[abs(lags)].mT, lagged[abs(lags)])
@@ -37,16 +44,16 @@ def exact_information(space, theta, times):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"order": 1}, {"order": 3, "scale": "shared"}, {"directed": True, "shocks": True}],
+    [{}, {"order": 1}, {"order": 3, "scale": "shared"}, DIRECTED],
 )
 def test_against_the_joint_gaussian(options):
     rng, times = np.random.default_rng(0), np.arange(100.0)
     frame = pd.DataFrame(rng.normal(size=(100, 3)) * [1, 2, 1.5]).assign(time=times)
-    objective = pgnet.GPNetwork(frame, **options)._screened().objective(False)
+    objective = Objective(pgnet.GPNetwork(frame, **options)._model, False)
     space = objective.space
     theta = np.append(rng.uniform(-0.3, 0.3, space.size), 0.0)
     theta[1] = 0.0
-    information, edges = Information(Design(objective), theta), np.arange(len(space.pairs))
+    information, edges = Information(Sampling(objective), theta), np.arange(len(space.model.pairs))
     found, exact = information.matrix(edges), exact_information(space, theta, times)
     np.testing.assert_allclose(information.of_each_edge(), found.diagonal()[edges])
     eye = np.eye(len(exact))  # directions that the table leaves open do not matter

@@ -21,7 +21,7 @@ def test_against_the_conditional_of_the_joint_gaussian(seed, order, directed, of
     result = pgnet.GPNetwork(data, order, directed, None, 1.5, 1, 2, 0.7, 0.4, **options).fit()
     found = result.trajectories(wanted).set_index("series").loc["1"]
 
-    own, readings = result._fitted.centre(), values[8:]
+    own, readings = result._fitted.typical, values[8:]
     level = np.nanmean(readings, axis=0) * offsets
     mean, covariance = reference.joint(np.append(times, wanted), order=order, **own)
     seen, new = np.flatnonzero(~np.isnan(readings.ravel())), np.arange(24, 39)

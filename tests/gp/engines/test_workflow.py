@@ -1,7 +1,12 @@
 """NUTS on a given graph, ArviZ, and the comparison of models."""
 
+import signal
+import threading
+from unittest import mock
+
 import arviz as az
 import numpy as np
+import nutpie
 import pandas as pd
 import pymc as pm
 import pytest
@@ -106,3 +111,26 @@ def test_leave_future_out_against_a_grid():
     assert "last 30 rows" in found["left_out"].iloc[0]
     with pytest.raises(pgnet.InputError, match="different readings"):
         pgnet.compare(results | {"short": past.sample(50)})
+
+
+def test_an_interrupt_of_nuts_is_an_interrupt(table):
+    """Ctrl-C comes half a second into a long run of nutpie."""
+    sample = nutpie.sample
+
+    def interrupted(*arguments, **options):
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        return sample(*arguments, **options)
+
+    model = pgnet.GPNetwork(table, edges=[("a", "b"), ("b", "c")], **FIXED)
+    with mock.patch.object(nutpie, "sample", interrupted), pytest.raises(KeyboardInterrupt):
+        model.sample(200_000, chains=2, workers=1)
+
+
+def test_directed_samples_are_compared_too():
+    process = pgnet.Process([[0, 0], [1.5, 0]], order=1, noise=0.1)
+    model = pgnet.GPNetwork(
+        process.simulate(np.arange(60) / 2, seed=0).readings, directed=True, shocks=False
+    )
+    results = {"alone": model.sample(50, forbidden=[("x1", "x2"), ("x2", "x1")], method="paths")}
+    results["arrows"] = model.sample(50, chains=2)
+    assert pgnet.compare(results, future=0.2).index.tolist() == ["arrows", "alone"]

@@ -11,32 +11,31 @@ from experiments import CASCADE, TIMES, arrows, experiment
 from scipy import integrate
 
 import pgnet
+from pgnet.gp.engines import draws
 from pgnet.gp.engines.paths import run
 from pgnet.gp.model.inputs import parse_targets
 
 
 @pytest.fixture(autouse=True)
 def short_runs(monkeypatch):
-    monkeypatch.setattr(run, "_RUN_WORK", 0)
+    monkeypatch.setattr(run, "_RUN_WORK", 40e6)
+    monkeypatch.setattr(draws, "_SPARE_WORK", 5e6)
 
 
 @pytest.mark.parametrize("order", [1, 2])
-def test_against_the_posterior_in_continuous_time(order, monkeypatch):
-    monkeypatch.setattr(run, "_DECAY_IN_A_STEP", 1e-9)
-    monkeypatch.setattr(run, "_FINEST", 2)
+def test_against_the_posterior_in_continuous_time(order):
     table = (
         pgnet.Process([[0, 0], [0.5, 0]], order, rate=0.6, noise=0.3)
         .simulate(range(20), seed=3)
         .readings
     )
-    wanted, size = reference_paths.probabilities(table[["x1", "x2"]].to_numpy(), order, 30_000, 3.0)
-    result = pgnet.GPNetwork(table, order, True, shocks=False, drift=0, delay=False).sample(2000)
-    assert size > 100
+    wanted, size = reference_paths.probabilities(table[["x1", "x2"]].to_numpy(), order, 60_000)
+    assert size > 300
     assert 0.1 < wanted.min() < wanted.max() < 0.9  # the direction is in doubt, and it shows
-    np.testing.assert_allclose(
-        result.edges().sort_values("source")["probability"], wanted, atol=0.07
-    )
-    assert result.edges()["either"].min() > wanted.max()
+    for method in ("paths", "exact"):
+        edges = pgnet.GPNetwork(table, order, True, drift=0).sample(4000, method=method).edges()
+        np.testing.assert_allclose(edges.sort_values("source")["probability"], wanted, atol=0.05)
+        assert edges["either"].min() > wanted.max()
 
 
 @pytest.mark.parametrize("late", [0, 20])
@@ -119,14 +118,6 @@ def test_knock_outs_inhibitors_and_predictions(tmp_path):
             (band["lower"] - 0.06 < path[1:].ravel()) & (path[1:].ravel() < band["upper"] + 0.06)
         ).all()
         assert (band["upper"] - band["lower"]).mean() < 0.7
-
-
-def test_inputs_without_directions():
-    table = experiment(np.random.default_rng(1), [(1, 0, 0), (0.3, 0, 0)] * 4, TIMES)
-    result = pgnet.GPNetwork(
-        pgnet.read(table, series="run", inputs="egf", ignore=["ko", "drug"])
-    ).sample(20)
-    assert (len(result.edges()), arrows(result.edges(0.05))) == (6, {("a", "b"), ("b", "c")})
 
 
 def test_too_many_nodes():

@@ -5,6 +5,7 @@ import pgnet
 from pgnet.gp.engines.search.fitter import Fitter
 from pgnet.gp.engines.search.neighbours import Neighbourhood, toggled
 from pgnet.gp.engines.search.scores import Counts, Penalty
+from pgnet.gp.model.objective import Objective
 
 
 def test_the_screen_foretells_exact_fits(chain):
@@ -12,7 +13,7 @@ def test_the_screen_foretells_exact_fits(chain):
     table = pgnet.Process(chain + weak, rate=2, decay=1, noise=0.3).simulate(
         np.arange(9000) / 2, seed=0
     )
-    fitter = Fitter(pgnet.GPNetwork(table.readings)._screened().objective(False), False)
+    fitter = Fitter(Objective(pgnet.GPNetwork(table.readings)._model, False), False)
     graph = np.array([1, 0, 0, 1, 0, 1], bool)
     fit = fitter.fit(graph, fitter.origins()[0], None)[0]
     penalty = Penalty("bic", np.full(6, np.nan), Counts(9000, 36000, 17))

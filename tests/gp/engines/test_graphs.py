@@ -1,6 +1,7 @@
 """`GPNetwork.sample` over graphs."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,9 @@ import reference
 import reference_graphs
 
 import pgnet
-from pgnet.gp.engines import choice as plan
-from pgnet.gp.engines import mixing
-from pgnet.gp.engines import sampling as run
-from pgnet.gp.model.kernel.graph_prior import gibbs
-from pgnet.gp.model.prior_draws import spikes_for
+from pgnet.gp.engines import choice, exact
+from pgnet.gp.model.objective import Objective
+from pgnet.gp.model.prior_draws import draw_prior
 
 
 def drawn(coupling, rows, seed=0, **truth):
@@ -29,20 +28,29 @@ def in_column_order(result):
 @pytest.mark.parametrize(("seed", "believed"), [(0, {}), (2, {1: 0.7})])
 def test_against_the_marginal_likelihood_of_every_graph(chain, seed, believed):
     frame = drawn(0.8 * chain[:3, :3], 30, seed, rate=reference_graphs.RATE, noise=0.4)
-    exact = reference_graphs.probabilities(frame[[0, 1, 2]].to_numpy(), 0.7, 8000, believed)
-    assert ((exact > 0.15) & (exact < 0.85)).any()
+    wanted = reference_graphs.probabilities(frame[[0, 1, 2]].to_numpy(), 0.7, 8000, believed)
+    assert ((wanted > 0.15) & (wanted < 0.85)).any()
     model = pgnet.GPNetwork(frame, **reference_graphs.OPTIONS)
     result = model.sample(5000, prior=[(0, 2, p) for p in believed.values()])
     assert result.method == "exact"
-    np.testing.assert_allclose(in_column_order(result), exact, atol=0.02)
+    np.testing.assert_allclose(in_column_order(result), wanted, atol=0.02)
+
+
+def without_information(model, steps):
+    """Draws of theta under a likelihood of weight 0. Every move is still made."""
+    objective = Objective(model)
+    chain = exact.Chain(
+        objective.with_likelihood(model.likelihood, 0.0), np.random.default_rng(0), 0
+    )
+    chain.warm_up()
+    return objective, chain.advance(steps, 1).draws["theta"]
 
 
 def test_without_information_the_chain_returns_the_prior():
-    """With a likelihood of weight 0, every move is still made, also between rate and decay."""
-    objective = pgnet.GPNetwork(drawn(np.zeros((3, 3)), 6), order=2)._screened().objective(True)
-    wish = plan.Plan("exact", 3000, 4, 0, 1, np.array([np.nan, 0.3, np.nan]))
-    with pgnet.progress.Progress(False) as progress:
-        theta = run.draw(objective.on(objective.likelihood, 0.0), wish, progress).theta
+    model = pgnet.GPNetwork(drawn(np.zeros((3, 3)), 6), order=2)._model
+    objective, theta = without_information(
+        replace(model, belief=np.array([np.nan, 0.3, np.nan])), 12_000
+    )
     rng, count = np.random.default_rng(0), 200_000
     size, share = rng.choice(np.geomspace(0.15, 0.45, 4), (count, 1)), rng.beta(0.5, 2, count)
     positive = rng.choice([0.03, 0.5, 0.97], (count, 1), p=[0.1, 0.7, 0.2])
@@ -52,24 +60,31 @@ def test_without_information_the_chain_returns_the_prior():
     strengths, found = strengths[np.linalg.eigvalsh(padded)[:, -1] < 1], theta.reshape(12_000, -1)
     np.testing.assert_allclose((found[:, :3] != 0).mean(0), (strengths != 0).mean(0), atol=0.025)
     np.testing.assert_allclose(abs(found[:, :3]).mean(0), abs(strengths).mean(0), atol=0.01)
-    white = found[:, 3:-1] @ np.linalg.cholesky(objective.space.precision())
+    white = found[:, 3:-1] @ np.linalg.cholesky(objective.theta_precision)
     np.testing.assert_allclose(white.mean(0), 0, atol=0.07)
     np.testing.assert_allclose(np.cov(white.T), np.eye(white.shape[1]), atol=0.1)
 
 
-def test_gibbs_on_a_gaussian_against_a_grid():
-    curvature, shift = np.array([[90.0, 50], [50, 70]]), np.array([20.0, 18])
-    grid = np.linspace(-1.5, 1.5, 300)
-    one, both = grid[:, None], np.stack(np.meshgrid(grid, grid), -1).reshape(-1, 2)
-    masses = [0.7 * 0.4]
-    for points, ends, prior in ((one, [0], 0.3 * 0.4), (one, [1], 0.7 * 0.6), (both, [0, 1], 0.18)):
-        logs = points @ shift[ends] - 0.5 * (points @ curvature[np.ix_(ends, ends)] * points).sum(1)
-        density = np.exp(logs + reference_graphs.log_slabs(points))
-        masses.append(prior * density.sum() * (grid[1] - grid[0]) ** len(ends))
-    exact = np.array([masses[1] + masses[3], masses[2] + masses[3]]) / sum(masses)
-    fields = tuple(spikes_for(np.array([0.3, 0.6])))
-    draws = gibbs(np.zeros(2), shift, curvature, fields, (40_000, 2), np.random.default_rng(0))[0]
-    np.testing.assert_allclose((draws != 0).mean(axis=0), exact, atol=0.015)
+def test_without_information_a_directed_chain_returns_the_prior():
+    """Arrows are turned round between pairs whose prior odds differ."""
+    model = pgnet.GPNetwork(drawn(np.zeros((3, 3)), 6), directed=True)._model
+    model = replace(model, belief=np.array([0.7, np.nan, 0.1, np.nan, np.nan, 0.4]))
+    objective, found = without_information(model, 15_000)
+    wanted = draw_prior(objective.space, 8000, np.random.default_rng(1))
+    np.testing.assert_allclose((found != 0).mean(0), (wanted != 0).mean(0), atol=0.03)
+    np.testing.assert_allclose(np.tanh(found**2).mean(0), np.tanh(wanted**2).mean(0), atol=0.03)
+
+
+def test_exact_chains_turn_an_arrow_round():
+    """Readings this far apart show the link beyond doubt, and hardly its direction."""
+    frame = drawn(np.array([[0, 0], [6, 0]]), 150, order=1, decay=5.0, noise=0.1)
+    model = pgnet.GPNetwork(frame, 1, True, shocks=False, drift=0, delay=False)
+    result = model.sample(2000, method="exact", prior=[(0, 1, 0.01), (1, 0, 0.01)])
+    on = result.idata.posterior["weight"].to_numpy() != 0
+    turned = (on[:, 1:] != on[:, :-1]).all(axis=-1).mean()
+    assert on.any(axis=-1).all()
+    assert on.all(axis=-1).mean() < 0.05 < turned
+    assert result.converged
 
 
 def test_an_edge_in_every_draw_is_certain_and_no_alarm(table, chain):
@@ -100,14 +115,14 @@ def test_seeds_workers_and_units(table):
 
 def test_the_approximation_agrees_with_the_exact_sampler(chain):
     model = pgnet.GPNetwork(drawn(0.45 * chain, 400))
-    exact, rough = (model.sample(500, method=method) for method in ("exact", "laplace"))
+    full, rough = (model.sample(2000, method=method) for method in ("exact", "laplace"))
     assert "Laplace" in rough.summary()
-    np.testing.assert_allclose(in_column_order(rough), in_column_order(exact), atol=0.15)
+    np.testing.assert_allclose(in_column_order(rough), in_column_order(full), atol=0.06)
     columns = ["strength", "strength_se"]
     np.testing.assert_allclose(
-        *(r._pairs.loc[("0", "1"), columns] for r in (rough, exact)), rtol=0.25
+        *(r._pairs.loc[("0", "1"), columns] for r in (rough, full)), rtol=0.25
     )
-    np.testing.assert_allclose(rough.parameters["mean"], exact.parameters["mean"], atol=0.05)
+    np.testing.assert_allclose(rough.parameters["mean"], full.parameters["mean"], atol=0.05)
 
 
 @pytest.mark.parametrize("method", ["exact", "laplace"])
@@ -127,40 +142,67 @@ def test_a_typical_experiment_is_called_too_small():
 
 
 def test_chains_run_on_until_they_mix_or_say_that_they_have_not(table, monkeypatch):
-    lengths, problem = [], mixing.problem
-    monkeypatch.setattr(mixing, "problem", lambda s: lengths.append(s.shape[1]) or problem(s))
     result = pgnet.GPNetwork(table[:30]).sample(10)
     assert result.converged
-    assert lengths[0] == result.idata.posterior.sizes["draw"] == 10 < lengths[-1]
-    monkeypatch.setattr(run, "most_iterations", lambda *_: 10)
+    assert result.edges()["probability_se"].max() <= 0.02
+    assert result.idata.posterior.sizes["draw"] == 10
+    monkeypatch.setattr(exact, "_STEP_LIMITS", (10, 10))
     with pytest.warns(pgnet.FitWarning, match="not mixed"):
-        assert not pgnet.GPNetwork(table[:30]).sample(10).converged
+        assert not pgnet.GPNetwork(table[:30]).sample(10, chains=2).converged
 
 
-def test_on_a_larger_table_the_approximation_takes_over_from_stuck_chains(chain, monkeypatch):
-    model = pgnet.GPNetwork(drawn(chain, 400))
-    assert model.sample(100).method == "exact"
-    answers = iter(["stuck", None])
-    monkeypatch.setattr(run, "most_iterations", lambda *_: 10)
-    monkeypatch.setattr(mixing, "problem", lambda _: next(answers))
-    assert model.sample(100).method == "laplace"
+def test_stuck_chains_are_reported_and_not_replaced(chain, monkeypatch):
+    """One chain sits far below the others. Neither it nor the engine may be swapped for another."""
+    warm_up, walk, first = exact.Chain.warm_up, exact.Chain._walk, []
+
+    def stuck(self):
+        warm_up(self)
+        first.append(self)
+
+    def without_edges(self, steps, eager):
+        theta, rows, odds = walk(self, steps, eager)
+        if first[:1] == [self]:
+            theta[:, :6] = 0
+        return theta, rows, odds
+
+    monkeypatch.setattr(exact.Chain, "warm_up", stuck)
+    monkeypatch.setattr(exact.Chain, "_walk", without_edges)
+    monkeypatch.setattr(exact, "_STEP_LIMITS", (10, 10))
+    with pytest.warns(pgnet.FitWarning, match="not mixed"):
+        result = pgnet.GPNetwork(drawn(chain, 400)).sample(100, workers=1)
+    assert (result.method, result.converged) == ("exact", False)
 
 
-def test_chains_that_are_stuck_apart_are_caught():
-    stuck = np.random.default_rng(0).normal(0.3, 0.05, (4, 2000, 1))
-    assert mixing.problem(stuck) is None
-    assert "R-hat" in mixing.problem(stuck + 0.05 * np.arange(4)[:, None, None])
-    stuck[0] = 0
-    assert "not mixed" in mixing.problem(stuck)
+def test_the_approximation_ends_where_one_node_is_very_slow(table):
+    result = pgnet.GPNetwork(table[[*"abc", "time"]], directed=True, decay=[0.001, 1, 1])
+    with warnings.catch_warnings(action="ignore", category=pgnet.FitWarning):
+        draws = result.sample(50, method="laplace")._fitted
+    assert all(np.isfinite(draws.likelihood.value_at(values)) for values in draws.each())
 
 
 @pytest.mark.parametrize(("nodes", "rows", "method"), [(15, 300, "exact"), (15, 900, "laplace")])
 def test_the_size_chooses_the_method(nodes, rows, method):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(rows, nodes))).assign(time=rng.random(rows))
-    settings = pgnet.GPNetwork(frame, order=4)._screened()
-    wish = plan.Plan("auto", 100, 4, 0, 1, np.full(len(settings.pairs), np.nan))
-    assert plan.methods(wish, settings.objective(True)) == [method]
+    assert choice.pick(pgnet.GPNetwork(frame, order=4)._model, "auto").name == method
+
+
+@pytest.mark.parametrize(
+    ("options", "method"),
+    [
+        ({}, "paths"),
+        ({"rate": "each", "order": 2}, "paths"),
+        ({"order": 1}, "paths"),
+        ({"rate": "shared"}, "exact"),
+        ({"order": 3}, "exact"),
+        ({"normalised": True}, "exact"),
+        ({"mean": 0}, "exact"),
+    ],
+)
+def test_a_directed_model_goes_to_an_engine_that_can_compute_it(table, options, method):
+    assert (
+        choice.pick(pgnet.GPNetwork(table, directed=True, **options)._model, "auto").name == method
+    )
 
 
 @pytest.mark.parametrize(
@@ -169,6 +211,11 @@ def test_the_size_chooses_the_method(nodes, rows, method):
         ({}, {"draws": 0}, "`draws`"),
         ({}, {"chains": 1}, "`chains`"),
         ({}, {"method": "best"}, "method must be"),
+        ({}, {"method": "paths"}, "takes directed networks"),
+        ({"directed": True, "noise": 0.1}, {"method": "paths"}, "for each node"),
+        ({}, {"method": "nuts"}, "needs the `edges`"),
+        ({"edges": [("a", "b")]}, {"method": "laplace"}, "is the Laplace"),
+        ({"edges": [("a", "b")]}, {"cluster": "tcp://127.0.0.1:1"}, "Only chains over graphs"),
         ({"edges": [("a", "b")]}, {"required": [("a", "b")]}, "fixes the graph"),
     ],
 )

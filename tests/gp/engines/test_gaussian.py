@@ -4,13 +4,14 @@ import reference
 
 from pgnet import GPNetwork
 from pgnet.gp.engines.gaussian import expected_curvature
+from pgnet.gp.model.objective import Objective
 from pgnet.progress import Progress
 
 
 def test_expected_curvature_against_the_exact_fisher_information(table):
     """The reference is tr(S^-1 dS S^-1 dS) / 2 + dm S^-1 dm, on the joint Gaussian."""
     frame = table[["time", "a", "b"]][:40].assign(time=0.5 * np.arange(40))
-    objective = GPNetwork(frame, scale="shared", decay="shared")._settings.objective(prior=False)
+    objective = Objective(GPNetwork(frame, scale="shared", decay="shared")._model, prior=False)
     z = np.full(objective.space.size, 0.2)
 
     def joint(z):
