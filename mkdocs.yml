@@ -44,3 +44,4 @@ nav:
   - Contributing:
       - extending.md
       - filters.md
+      - format.md

@@ -15,4 +15,4 @@ from .htergm.model import HTERGM as HTERGM
 from .htergm.results.posterior import RewiringPosterior as RewiringPosterior
 from .htergm.results.relaxation import Relaxation as Relaxation
 from .htergm.simulation import simulate_rewiring as simulate_rewiring
-from .saving.netcdf import load as load
+from .loading import load as load

@@ -73,6 +73,10 @@ def results():
     yield "inputs_fit", pgnet.GPNetwork(data, directed=True, **known, drift=1).fit()
     yield "inputs_paths", pgnet.GPNetwork(data, directed=True, **known).sample(10, chains=2)
     yield "inputs_undirected", pgnet.GPNetwork(data, **known).sample(10, chains=2)
+    arrows = pgnet.Process([[0, 0, 0], [0.9, 0, 0], [0, -0.8, 0]], noise=0.1, delay=0.2)
+    table = arrows.simulate(np.arange(30) / 2, 2, rng).readings
+    delayed = pgnet.GPNetwork(pgnet.read(table, series="series"), directed=True, shocks=True)
+    yield "delay_fit", delayed.fit()
 
     votes = pgnet.simulate_rewiring(4, 3, 30, seed=1).table
     dates = pd.Timestamp("2021-03-27", tz="Europe/Berlin") + pd.to_timedelta(votes["time"], "D")

@@ -102,7 +102,11 @@ class Result(abc.ABC):
             )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one netCDF file, with the data, that `pgnet.load` opens."""
-        from pgnet.saving.netcdf import save  # it loads xarray
+        """Write one netCDF file, with the data, that `pgnet.load` opens.
 
-        save(self, path)
+        Raises:
+            OSError: If it cannot be written. A file that was there is left as it was.
+        """
+        from pgnet.saving.netcdf import write  # it loads xarray
+
+        write(self, path)
