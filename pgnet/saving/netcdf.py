@@ -30,7 +30,7 @@ def write(result: object, path: str | os.PathLike[str]) -> None:
     dataset = xr.Dataset(arrays, attrs={"pgnet_format": FORMAT})
     whole = dataset.to_netcdf(engine="h5netcdf", encoding=encoding)
     try:
-        with replacing(file.parent) as drafts:
+        with whole, replacing(file.parent) as drafts:
             (drafts / file.name).write_bytes(whole)
     except OSError as error:
         cause = error.strerror or error if os.path.isdir(file.parent) else "there is no such folder"
