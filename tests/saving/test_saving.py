@@ -97,7 +97,9 @@ def test_inputs_shocks_and_a_delay_work_again(how, tmp_path):
     loaded = reopened(result, tmp_path)
     assert_the_same(loaded, result)
     assert {"inputs.csv", "shocks.csv"} <= loaded.tables().keys()
-    assert loaded.process.delay == result.process.delay > 0
+    assert loaded._fitted.of("delay").mean() == result._fitted.of("delay").mean() > 0
+    simulated = (r.process.simulate(TIMES, seed=0).readings for r in (loaded, result))
+    pd.testing.assert_frame_equal(*simulated, check_exact=True)
 
 
 def test_no_edges_and_fixed_parameters(table, tmp_path):
