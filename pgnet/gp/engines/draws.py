@@ -95,4 +95,5 @@ def log_odds(probability: Floats, evidence: Floats, steps: int | None = None) ->
 def both_ways(space: ParameterSpace, graphs: Flags, weights: Floats | None = None) -> Floats:
     """(edges,) the share of `graphs` (n, links or more) that have an arrow and its reverse."""
     back = reverse_pairs(space.model.pairs)
-    return np.average(graphs[:, : len(back)] & graphs[:, back], 0, weights) * (back >= 0)
+    both = graphs[:, : len(back)] & graphs[:, back] & (back >= 0)
+    return np.average(both, 0, weights) if len(back) else np.zeros(0)
