@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
+type Complexes = NDArray[np.complex128]
 type Flags = NDArray[np.bool_]
 
 

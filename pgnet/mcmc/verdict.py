@@ -21,7 +21,7 @@ def monte_carlo_errors(block_means: np.ndarray) -> Floats:
     autocorrelation and for chains that differ. For the others the blocks count as independent.
     """
     means = block_means.reshape(*block_means.shape[:2], -1)
-    errors = means.std(axis=(0, 1), dtype=float) / np.sqrt(means.shape[0] * means.shape[1] - 1)
+    errors = means.std(axis=(0, 1)).astype(float) / np.sqrt(means.shape[0] * means.shape[1] - 1)
     unsettled = np.argsort(-errors)[:_CAREFUL_ERRORS]
     unsettled = unsettled[errors[unsettled] > 0.01 * PROBABILITY_ERROR]
     if len(unsettled):

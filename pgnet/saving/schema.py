@@ -55,7 +55,7 @@ SCHEMA = {
         "Model",
         "data order directed pairs belief forms targets offsets shared_response drift shocks "
         "normalised delay begin long lost_priors baseline=saved_baseline",
-        left_out="undecided withheld",
+        left_out="undecided other_readings",
         prepare=_storable,
     ),
     "baseline": Kind("Baseline", "levels knots stretch weight"),

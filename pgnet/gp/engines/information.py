@@ -15,11 +15,11 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import linalg
 
-from pgnet.gp.engines.kernel.traces import Complexes, traces
+from pgnet.gp.engines.kernel.traces import traces
 from pgnet.gp.engines.mean_information import MeanInformation
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.spectra import driving_gain, spectra
-from pgnet.jit import Floats, Ints
+from pgnet.jit import Complexes, Floats, Ints
 
 _FREQUENCIES = 6
 # Sampling folds all frequencies onto each one. Those above and those below each get one stand-in.

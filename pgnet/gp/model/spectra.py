@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pgnet.gp.engines.kernel.traces import Complexes
 from pgnet.gp.kalman.problem import noise_density
-from pgnet.jit import Floats
+from pgnet.jit import Complexes, Floats
 
 
 def driving_density(rate: Floats, order: int) -> Floats:

@@ -51,7 +51,7 @@ class Model:
     begin: str = "rest"  # or "anywhere"
     long: bool = False  # whether each series outlasts the process's memory many times over
     undecided: frozenset[str] = frozenset()  # the fields that `choose` has still to settle
-    # (N, P) readings for the likelihood in place of the `adjusted` ones, which still set the priors.
+    # (N, P) for the likelihood, in place of the `adjusted` readings, which still set the priors.
     other_readings: Floats | None = None
     lost_priors: bool = False  # whether the user had priors, which a saved result cannot hold
     saved_baseline: Baseline | None = None  # so that a saved result's is never fitted again

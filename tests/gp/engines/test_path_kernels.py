@@ -53,7 +53,7 @@ def whitening(grid, own, i):
 
 
 def residuals(grid, state, paths, weights, own):
-    """(P, G) from the equations in `state`'s docstring, with nothing taken from the design's sources."""
+    """(P, G) from the kernel's stated equations, without its columns for the sources."""
     step, before = np.where(grid.step, grid.step, 1), np.roll(paths, 1, axis=1)
     passed = (paths + before) / 2 - state.delay[0] * (paths - before) / step
     passed = grid.gain * np.where(np.isnan(grid.clamp), passed, paths)
@@ -67,7 +67,7 @@ def residuals(grid, state, paths, weights, own):
 
 
 def log_marginal(grid, state, i, own_i, chosen):
-    """The log density of all but node i's path, weights and offsets, by a dense Gaussian integral."""
+    """The log density with node i's path, weights and offsets out, by a dense integral."""
     own, size, series = state.own.copy(), len(grid.step), np.cumsum(grid.step == 0) - 1
     own[i] = own_i
     decay, noise = np.exp(own_i[[k.DECAY, k.NOISE]])

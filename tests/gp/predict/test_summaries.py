@@ -1,4 +1,4 @@
-"""What is computed from a sample must be as good as its draws, and from the model that was fitted."""
+"""What a result computes must fit as well as its draws, and come from the fitted model."""
 
 from dataclasses import replace
 

@@ -1,11 +1,8 @@
 """Inner products between sums of rank-one matrices, from the inner products of their vectors."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pgnet.jit import Floats, Ints, entry
-
-type Complexes = NDArray[np.complex128]
+from pgnet.jit import Complexes, Floats, Ints, entry
 
 
 @entry

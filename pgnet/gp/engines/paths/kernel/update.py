@@ -79,7 +79,7 @@ def update_node(
 
 @merged
 def _draw_rest(grid: Grid, state: State, node: Node, band: Band, rng: np.random.Generator) -> None:
-    """Draw the node's weights, offsets and path, in that order of collapsing."""
+    """Draw the node's weights, offsets and path, each with the later ones integrated out."""
     i, size = node.i, len(grid.step)
     chosen, design, room = _chosen(grid, state, i)
     regression = _regress(grid, state, node, state.own[i], band, design, chosen, room)
@@ -112,7 +112,7 @@ def _draw_rest(grid: Grid, state: State, node: Node, band: Band, rng: np.random.
 
 @kernel
 def show_source(grid: Grid, state: State, column: int) -> None:
-    """Bring a source's column in line with its path and the delay, and so its targets' residuals."""
+    """Bring a source's column, and its targets' residuals, in line with its path and the delay."""
     source, change = grid.sources[column], np.empty(len(grid.step))
     for g in range(len(change)):
         late, early = delay.source_shares(grid, state.delay[0], source, g)
