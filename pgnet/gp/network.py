@@ -292,8 +292,8 @@ class GPNetwork:
         model = known.apply(self._screened())
         if self._has_edges:
             model = replace(model, belief=np.ones(len(model.pairs)))
-        if method == "exact" and model.graph_is_given:
-            method = "nuts"
+        if method == "exact" and self._has_edges and model.graph_is_given:
+            method = "nuts"  # it is exact too, and takes the user's own priors
         if choice.able(model, method)[0].name == "nuts" and cluster is not None:
             raise InputError("Only chains over graphs run on a `cluster`.")
         with open_workers(workers, cluster, None, progress, True) as pool:

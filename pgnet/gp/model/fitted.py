@@ -108,8 +108,8 @@ class Fitted:
     @functools.cached_property
     def average(self) -> Values:
         """The mean of the draws. It is taken in the table's units, as the scale of x varies."""
-        logs = {name: np.log(self.of(name)) for name in _POSITIVE}
-        average = {name: np.exp(value.mean(axis=(0, 1))) for name, value in logs.items()}
+        with np.errstate(divide="ignore"):  # a fixed noise may be 0
+            average = {name: np.exp(np.log(self.of(name)).mean(axis=(0, 1))) for name in _POSITIVE}
         decay, scale = (self.of(name) / average[name] for name in ("decay", "scale"))
         (source, target), size = self.model.pairs.T, scale / np.sqrt(decay)
         units = {"effects": (scale / decay)[..., None], "start_mean": scale, "start_sd": scale}

@@ -30,11 +30,8 @@ def build(space: ParameterSpace) -> pm.Model:
             block = space.blocks[name]
             if block.user_prior is not None:
                 parts[name] = pt.atleast_1d(register(built, label, block.user_prior))
-            elif name == "loadings":  # at 0 they have no gradient, so no optimiser would leave it
-                start = space.split(space.starts()[0])[name]
-                parts[name] = pm.StudentT(
-                    label, priors.LOADING_TAILS, shape=block.size, initval=start
-                )
+            elif name == "loadings":
+                parts[name] = pm.StudentT(label, priors.LOADING_TAILS, shape=block.size)
             elif name == "strength" and len(model.pairs) and not model.directed:
                 parts[name] = pm.Normal(label, shape=block.size, transform=Stable(space))
             else:

@@ -27,7 +27,7 @@ def plain_python(monkeypatch):
 
 
 @pytest.fixture(scope="module", params=[(2, "anywhere", True), (1, "rest", False)], ids=str)
-def chain(request):
+def warm(request):
     """A chain with a -> b -> c, a delay, shocks, inputs and interventions, after some sweeps."""
     order, begin, offsets = request.param
     table = experiment(np.random.default_rng(0), [(1, 0, 0), (1, 1, 0.5)], TIMES[:5])
@@ -102,8 +102,8 @@ def log_marginal(grid, state, i, own_i, chosen):
     return jacobian - scales - (left @ left + np.linalg.slogdet(matrix.T @ matrix)[1]) / 2
 
 
-def test_the_residuals_stay_in_line_with_the_paths(chain):
-    grid, state = chain._grid, chain.state
+def test_the_residuals_stay_in_line_with_the_paths(warm):
+    grid, state = warm._grid, warm.state
     assert state.delay[0] > 0
     assert state.weights[1, 0] != 0
     wanted = residuals(grid, state, state.paths, state.weights, state.own)[0]
@@ -111,9 +111,9 @@ def test_the_residuals_stay_in_line_with_the_paths(chain):
 
 
 @pytest.mark.parametrize("i", [0, 1, 2])
-def test_a_node_is_integrated_out_exactly(chain, i):
+def test_a_node_is_integrated_out_exactly(warm, i):
     """The kernel leaves out constants, so it is compared across parameters and sets of parents."""
-    grid, state, rng = chain._grid, chain.state, np.random.default_rng(i)
+    grid, state, rng = warm._grid, warm.state, np.random.default_rng(i)
     one = update.node_of(grid, state, i, np.zeros(3), rng)
     one.signs[:] = 1
     used, gaps = np.flatnonzero(state.active[i]), []

@@ -27,7 +27,8 @@ STATIONARY = {
     "delay": np.array([0.4]),
 }
 STARTED = STATIONARY | {"start_mean": np.array([2.0, -1.0, 0.5]), "start_cov": np.diag([2, 1, 0.5])}
-DRIVEN = STATIONARY | {"effects": np.array([[1.5, 0, 0], [0, 0, 0], [-0.5, 0, 0]])}
+DRIVEN = STARTED | {"effects": np.array([[1.5, 0, 0], [0, 0, 0], [-0.5, 0, 0]])}
+AT_REST = STATIONARY | {"effects": DRIVEN["effects"]}
 INPUTS = {"dose": [1, 1, 0.5, 0, 0, 0], "ko": [0, 0, 1, 1, 0, 0], "drug": [0, 0.6, 0.6, 0, 0.6, 0]}
 TARGETS = (Target("ko", "b", "knockout"), Target("drug", "a", "inhibitor"))
 
@@ -88,10 +89,10 @@ def test_paths_before_a_learned_start_are_stationary(order):
         check_paths(found[:, rows], law, result.likelihood.data.values, np.arange(24) >= 18)
 
 
-def test_prediction_is_the_mean_of_the_joint_gaussian():
+def test_prediction_is_the_mean_of_the_joint_gaussian_from_rest():
     result = fitted(DRIVEN)
     found = interventions.predict(result, TIMES, INPUTS, (), 0.9)["median"]
-    np.testing.assert_allclose(found, joint(TIMES, DRIVEN, 2, result.likelihood.held[1])[0])
+    np.testing.assert_allclose(found, joint(TIMES, AT_REST, 2, result.likelihood.held[1])[0])
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,7 @@ def test_prediction_is_the_mean_of_the_joint_gaussian():
 def test_a_usual_series_has_the_average_offset(monkeypatch, draws, limits, moves, varies):
     for name, limit in limits.items():
         monkeypatch.setattr(interventions, name, limit)
-    values = DRIVEN | {"offset": np.array([10.0, 0.5, 8.0])}
+    values = AT_REST | {"offset": np.array([10.0, 0.5, 8.0])}
     result = fitted(values, series=3, draws=draws)
     level = result.likelihood.held[1]
     mean, covariance = joint(TIMES, values, 2, level)

@@ -11,9 +11,12 @@ from pgnet.gp.model.statement import Model
 from pgnet.parallel import Workers
 
 _RUN_WORK = 240e6  # microseconds of one core for all chains, after which they are not run on
-_FEWEST_SWEEPS, _MOST_SWEEPS, _WARM_UP = 500, 10_000, (100, 400)  # of each chain
+_FEWEST_SWEEPS, _MOST_SWEEPS, _WARM_UP = 500, 20_000, (100, 400)  # of each chain
 _MOST_CELLS = 15_000_000  # of the coordinates in all draws that are kept
 _DECAY_IN_A_STEP, _COARSEST, _FINEST = 0.55, 2, 6  # the last two count steps in a median gap
+# The grid's error falls with the square of its step, so small networks get up to twice the steps.
+_CHEAP_WORK = 15_000  # the nodes times the microseconds of a sweep
+_AIM = 0.025  # for the Monte Carlo error; a finer one would cost large networks minutes
 _MEMORIES_TO_REST, _LONGEST_LEAD = 4, 40
 _PILOT, _THINNING = 25, 6  # sweeps of the short chain, and for a draw where they are cheap
 
@@ -28,6 +31,9 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     pilot.warm_up()
     decay = np.exp(pilot.state.centres[DECAY])
     fineness = int(np.clip(np.ceil(decay / _DECAY_IN_A_STEP), _COARSEST, _FINEST))
+    finer = range(fineness, min(2 * fineness, _FINEST) + 1)
+    cheap = [steps for steps in finer if space.nodes * sweep_work(model, steps) <= _CHEAP_WORK]
+    fineness = max(cheap, default=fineness)
     lead = min(int(_MEMORIES_TO_REST * fineness / decay), _LONGEST_LEAD)
     layout = lay_out(space, fineness, lead * (model.begin == "rest"))
 
@@ -37,7 +43,7 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     chains = [Chain(space, layout, rng, warm_up, most - warm_up) for rng in request.generators()]
     draws = int(np.clip(_MOST_CELLS // (request.chains * space.size), 10, request.draws))
     schedule = request._replace(draws=draws).schedule(work, _THINNING, _FEWEST_SWEEPS)
-    found, chains = run_chains(space, chains, schedule, workers)
+    found, chains = run_chains(space, chains, schedule._replace(aim=_AIM), workers)
 
     count, first, second = np.sum([chain.path_sums for chain in chains], axis=0)
     baseline, data = model.baseline, model.data
