@@ -1,6 +1,7 @@
 """What both models ask of their arguments."""
 
 import secrets
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,7 @@ from pgnet.errors import InputError
 
 # A parameter: a fixed array, a word for the form of its estimate, None, or a PyMC distribution.
 type Form = Any
+type Forms = Mapping[str, Form]  # by the parameter's name
 
 
 def is_fixed(form: Form) -> bool:
@@ -23,7 +25,7 @@ def is_prior(form: Form) -> bool:
 
 
 def is_word(form: Form, word: str) -> bool:
-    """Whether the form is that word."""
+    """Whether the form is the text `word`. An array or a distribution never is."""
     return isinstance(form, str) and form == word
 
 
@@ -35,7 +37,7 @@ def register(model: Any, name: str, prior: Any, dims: str | None = None) -> Any:
 
 
 def check_counts(workers: Any, **counts: tuple[Any, int]) -> None:
-    """Raise unless joblib takes `workers`, and each count, given with its least value, is one."""
+    """Raise unless joblib takes `workers`, and each (value, least) is a whole number >= least."""
     for name, (value, least) in counts.items():
         if not isinstance(value, Integral) or int(value) < least:
             raise InputError(f"`{name}` must be a whole number from {least} up, not {value!r}.")
@@ -44,7 +46,7 @@ def check_counts(workers: Any, **counts: tuple[Any, int]) -> None:
 
 
 def check_sampling(draws: Any, chains: Any, seed: Any, workers: Any) -> int:
-    """The seed, or a fresh one for None, if a sampler can take these."""
+    """Check the arguments of a sampler, and return the seed, or a fresh one for None."""
     seed = secrets.randbits(32) if seed is None else seed
     check_counts(workers, draws=(draws, 10), chains=(chains, 2), seed=(seed, 0))
     return int(seed)

@@ -7,3 +7,10 @@ class InputError(ValueError):
 
 class FitWarning(UserWarning):
     """A fit has not converged, or had to leave a node out."""
+
+
+def check_choice(what: str, given: object, *choices: object) -> None:
+    """Raise an `InputError` unless `given` is one of the `choices`. `what` begins its message."""
+    if given not in choices:
+        *others, last = map(repr, choices)
+        raise InputError(f"{what} must be {', '.join(others)} or {last}, not {given!r}.")

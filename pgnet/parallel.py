@@ -107,7 +107,7 @@ def open_workers(
     progress: bool | None,
     threads: bool,
 ) -> Iterator[Workers]:
-    """That many `workers` on this machine, or those of the Dask scheduler at `cluster`."""
+    """A pool of `workers` cores on this machine, or of the Dask scheduler at `cluster`."""
     with contextlib.ExitStack() as stack:
         client = None
         if cluster is not None:
@@ -116,9 +116,8 @@ def open_workers(
             try:
                 client = stack.enter_context(Client(cluster, timeout=10))
             except (OSError, ValueError, TypeError) as error:
-                raise InputError(
-                    f"Cannot reach a Dask scheduler at {cluster!r}: {error}"
-                ) from error
+                message = f"Cannot reach a Dask scheduler at {cluster!r}: {error}"
+                raise InputError(message) from error
         stack.enter_context(threadpool_limits(1))
         folder = None if checkpoint is None else Path(checkpoint).expanduser()
         yield Workers(workers, folder, stack.enter_context(Progress(progress)), threads, client)

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -58,19 +58,10 @@ def fit(
     cluster: options.Cluster = None,
 ) -> None:
     """Give each edge its probability, and write edges.csv, report.html and more."""
-    with checked(context, out, fdr) as write:
-        result = options.network(context.params).sample(
-            draws,
-            seed,
-            method=method,
-            prior=prior,
-            required=required,
-            forbidden=forbidden,
-            workers=workers,
-            cluster=cluster,
-            progress=True,
-        )
-        written = write(result, seed)
+    with checked(context) as write:
+        model, shared = options.network(context.params), options.inference(context.params)
+        result = model.sample(draws, method=method, cluster=cluster, **shared)
+        written = write(result)
     printing.show_network(result, fdr, written)
 
 
@@ -104,20 +95,10 @@ def search(
     seed: options.Seed = 1,
 ) -> None:
     """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
-    with checked(context, out, fdr) as write:
-        result = options.network(context.params).search(
-            strategy,
-            score,
-            seed,
-            prior=prior,
-            required=required,
-            forbidden=forbidden,
-            starts=start or (),
-            restarts=restarts,
-            workers=workers,
-            progress=True,
-        )
-        written = write(result, seed)
+    with checked(context) as write:
+        model, shared = options.network(context.params), options.inference(context.params)
+        result = model.search(strategy, score, starts=start or (), restarts=restarts, **shared)
+        written = write(result)
     printing.show_network(result, fdr, written)
 
 
@@ -148,27 +129,19 @@ def rewire(
     seed: options.Seed = 1,
 ) -> None:
     """Find a network for each epoch behind binary data, and write edges.csv and report.html."""
-    with checked(context, out, fdr) as write:
+    with checked(context) as write:
         data = options.read(context.params)
         model = pgnet.HTERGM(data, epochs, threshold=options.number_or_word(threshold))
         usual = formulation == "regression" and norm == 1 and criterion == "bic"
         plain = usual and sparsity is None and fusion is None and cluster is None
         if method == "gibbs" and not plain:
             raise pgnet.InputError("Penalties and the other options for relax need --method relax.")
+        pool: dict[str, Any] = {"workers": workers, "progress": True}
         if method == "gibbs" or (method == "auto" and plain and model.samples_quickly):
-            result: Rewiring = model.sample(draws, seed, workers=workers, progress=True)
+            result: Rewiring = model.sample(draws, seed, **pool)
         else:
-            result = model.relax(
-                formulation,
-                sparsity,
-                fusion,
-                norm,
-                criterion=criterion,
-                workers=workers,
-                cluster=cluster,
-                checkpoint=out / _CHECKPOINT,
-                progress=True,
-            )
-        written = write(result, seed)
+            pool |= {"cluster": cluster, "checkpoint": out / _CHECKPOINT}
+            result = model.relax(formulation, sparsity, fusion, norm, criterion=criterion, **pool)
+        written = write(result)
         shutil.rmtree(out / _CHECKPOINT, ignore_errors=True)
     printing.show_rewiring(result, written)

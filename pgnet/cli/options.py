@@ -95,6 +95,12 @@ def network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
     return pgnet.GPNetwork(read(given), **plain, regulators=regulators, targets=targets)
 
 
+def inference(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keyword arguments that `GPNetwork.sample` and `GPNetwork.search` share."""
+    shared = ("prior", "required", "forbidden", "workers", "seed")
+    return {name: given[name] for name in shared} | {"progress": True}
+
+
 def number_or_word(text: str | None) -> float | str | None:
     """The number that `text` spells, or else the text itself."""
     try:

@@ -18,16 +18,11 @@ _BAD_INPUT, _NOT_CONVERGED = 1, 3
 def show_network(result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:
     """Print the likeliest edges, the notes, and the files that were written."""
     table, data = result.edges(fdr), result.data
-    typer.echo(
-        f"{len(result.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series. "
-        f"Order {result.order}."
-    )
-    typer.echo(
-        f"{table['selected'].sum()} of {len(table):,} possible edges selected at fdr={fdr:g}."
-    )
-    typer.echo(
-        f"The strongest evidence (weights are per {result.time_unit}; strengths have no unit):\n"
-    )
+    sizes = f"{len(result.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series"
+    chosen, unit = table["selected"].sum(), result.time_unit
+    typer.echo(f"{sizes}. Order {result.order}.")
+    typer.echo(f"{chosen} of {len(table):,} possible edges selected at fdr={fdr:g}.")
+    typer.echo(f"The strongest evidence (weights are per {unit}; strengths have no unit):\n")
     shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
     typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
     typer.echo("\n".join([result.summary(), *result.notes()]))

@@ -23,13 +23,13 @@ _PAIR_FILES = ("prior", "required", "forbidden", "start")
 
 
 @contextlib.contextmanager
-def checked(
-    context: typer.Context, out: Path, fdr: float
-) -> Iterator[Callable[["Result", int], list[Path]]]:
+def checked(context: typer.Context) -> Iterator[Callable[["Result"], list[Path]]]:
     """Check the options before any long work, give a writer, and make bad input one sentence."""
     from pgnet.output import edges, folder
 
-    def write(result: "Result", seed: int) -> list[Path]:
+    out, fdr, seed = Path(context.params["out"]), context.params["fdr"], context.params["seed"]
+
+    def write(result: "Result") -> list[Path]:
         from pgnet.output import files
 
         return files.write(result, out, fdr, seed, _settings(context))

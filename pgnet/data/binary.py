@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.jit import Floats
 
 _MOST_CODES = 10
 _CENTRES: dict[str, Any] = {"median": np.median, "mean": np.mean}
@@ -54,7 +55,7 @@ def _rules(nodes: tuple[str, ...], threshold: Any) -> dict[str, Any]:
     return rules
 
 
-def _refuse_codes(name: str, levels: NDArray[np.float64], readings: int) -> None:
+def _refuse_codes(name: str, levels: Floats, readings: int) -> None:
     if len(levels) <= _MOST_CODES and ((levels % 1 == 0).all() or 3 * len(levels) <= readings):
         listed = ", ".join(f"{level:g}" for level in levels)
         raise InputError(

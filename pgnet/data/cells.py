@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pgnet.errors import InputError
+from pgnet.jit import Flags, Floats, Ints
 
 _MISSING = ["", ".", "-", "?", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"]
 _MISSING += ["missing", "absent", "abstain", "abstained", "not voting"]
@@ -28,17 +28,18 @@ _DURATION = r"\d+:\d\d(?::[\d.]+)?|-?[\d.]+ ?[A-Za-z]+|\d+ days? [\d:.]+"
 class Times(NamedTuple):
     """Times as numbers."""
 
-    values: NDArray[np.float64]
+    values: Floats
     unit: str
     origin: pd.Timestamp | None
     labels: tuple[str, ...] = ()
 
 
-def refuse(column: pd.Series, bad: NDArray[np.bool_] | pd.Series, problem: str) -> NoReturn:
-    """Name the first bad cell."""
-    at = int(np.argmax(np.asarray(bad)))
-    cell, row = str(column.iloc[at]).strip(), column.index[at]
-    raise InputError(f"Column {column.name!r} has {cell!r} in row {row}, {problem}.")
+def refuse(column: pd.Series, bad: Flags | pd.Series, problem: str) -> None:
+    """If any cell is marked as `bad`, raise an `InputError` that names the first."""
+    if bad.any():
+        at = int(np.argmax(np.asarray(bad)))
+        cell, row = str(column.iloc[at]).strip(), column.index[at]
+        raise InputError(f"Column {column.name!r} has {cell!r} in row {row}, {problem}.")
 
 
 def text(column: pd.Series) -> pd.Series:
@@ -46,28 +47,26 @@ def text(column: pd.Series) -> pd.Series:
     return column.astype(str).fillna("").str.strip()
 
 
-def is_blank(column: pd.Series) -> NDArray[np.bool_]:
+def is_blank(column: pd.Series) -> Flags:
     """Which cells are empty, or hold a usual word for a missing value."""
     if column.dtype.kind in "biufmM":
         return np.asarray(column.isna())
     return np.asarray(text(column).str.lower().isin(_MISSING))
 
 
-def try_numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
+def try_numbers(column: pd.Series, decimal: str) -> Floats:
     """The column as floats, with NaN for whatever is not a number."""
     if column.dtype.kind not in "biuf":
         cells = text(column).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-        cells = cells.mask(
-            cells.str.fullmatch(_GROUPED[decimal]),
-            cells.str.replace(f"[^-0-9{decimal}]", "", regex=True),
-        )
+        ungrouped = cells.str.replace(f"[^-0-9{decimal}]", "", regex=True)
+        cells = cells.mask(cells.str.fullmatch(_GROUPED[decimal]), ungrouped)
         if decimal == ",":  # beside decimal commas, a point could be anything
             cells = cells.where(~cells.str.contains(".", regex=False), "").str.replace(",", ".")
         column = pd.to_numeric(cells.str.lower().replace(_ANSWERS), "coerce")
     return np.asarray(column.to_numpy(float, na_value=np.nan))
 
 
-def numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
+def numbers(column: pd.Series, decimal: str) -> Floats:
     """The column as finite floats, with NaN for missing cells."""
     values = try_numbers(column, decimal)
     wrong = np.isnan(values) & ~is_blank(column)
@@ -80,12 +79,11 @@ def numbers(column: pd.Series, decimal: str) -> NDArray[np.float64]:
         elif np.isin(values[~np.isnan(values)], (0, 1)).all():
             problem += ": say what each value means with `codes`"
         refuse(column, wrong, problem)
-    if np.isinf(values).any():
-        refuse(column, np.isinf(values), "which is infinite")
+    refuse(column, np.isinf(values), "which is infinite")
     return values
 
 
-def matrix(columns: pd.DataFrame, decimal: str) -> NDArray[np.float64]:
+def matrix(columns: pd.DataFrame, decimal: str) -> Floats:
     """`numbers` of each column. Thousands of them are converted in one go."""
     values, plain = np.empty(columns.shape), _are_numeric(columns)
     values[:, plain] = columns.loc[:, plain].to_numpy(float, na_value=np.nan)
@@ -95,14 +93,14 @@ def matrix(columns: pd.DataFrame, decimal: str) -> NDArray[np.float64]:
     return values
 
 
-def blanks(columns: pd.DataFrame) -> NDArray[np.bool_]:
+def blanks(columns: pd.DataFrame) -> Flags:
     """`is_blank` of each column."""
     blank, plain = columns.isna().to_numpy(bool, copy=True), _are_numeric(columns)
     blank[:, ~plain] = all_at_once(columns.loc[:, ~plain], is_blank)
     return blank
 
 
-def _are_numeric(columns: pd.DataFrame) -> NDArray[np.bool_]:
+def _are_numeric(columns: pd.DataFrame) -> Flags:
     return np.array([dtype.kind in "biuf" for dtype in columns.dtypes], bool)
 
 
@@ -112,14 +110,14 @@ def all_at_once(columns: pd.DataFrame, convert: Callable[[pd.Series], Any]) -> A
     return convert(pd.Series(distinct, dtype=object))[places].reshape(columns.shape)
 
 
-def require(column: pd.Series, absent: NDArray[np.bool_] | pd.Series, what: str) -> None:
+def require(column: pd.Series, absent: Flags | pd.Series, what: str) -> None:
     """Refuse a column that has no `what` in some row."""
     if absent.any():
         row = column.index[np.argmax(np.asarray(absent))]
         raise InputError(f"Column {column.name!r} gives no {what} in row {row}.")
 
 
-def labels(column: pd.Series, what: str = "series") -> tuple[NDArray[np.int64], tuple[str, ...]]:
+def labels(column: pd.Series, what: str = "series") -> tuple[Ints, tuple[str, ...]]:
     """Each row's position among the distinct labels, and those labels, with s2 before s10."""
     cells = text(column).str.normalize("NFC")
     require(column, cells == "", what)
@@ -131,9 +129,8 @@ def labels(column: pd.Series, what: str = "series") -> tuple[NDArray[np.int64], 
         plain = re.sub(r"[\x00-\x1f]|[.,;]+$", "", unicodedata.normalize("NFKC", name).casefold())
         other = spellings.setdefault(plain, name)
         if other != name:
-            refuse(
-                column, cells == name, f"and {other!r} elsewhere: spell them alike, or rename one"
-            )
+            problem = f"and {other!r} elsewhere: spell them alike, or rename one"
+            refuse(column, cells == name, problem)
     return pd.Index(names).get_indexer(cells).astype(np.int64), tuple(names)
 
 
@@ -166,7 +163,7 @@ def steps(column: pd.Series) -> Times:
     return Times(places.astype(float), "step", None, tuple(names))
 
 
-def _compact_dates(values: NDArray[np.float64]) -> pd.Series | None:
+def _compact_dates(values: Floats) -> pd.Series | None:
     """Numbers such as 20240131 as dates, if all of them are."""
     if not ((values > 19000000) & (values < 21000000) & (values % 1 == 0)).all():
         return None
@@ -193,9 +190,8 @@ def _parse(column: pd.Series) -> pd.Series:
             )
             parsed = parsed.dt.as_unit("us")
             parsed[rest.to_numpy()] = others.dt.as_unit("us").array
-    if parsed.isna().any():
-        hint = ": for labels in the order of time, set `in_order`" if parsed.isna().all() else ""
-        refuse(column, parsed.isna(), "which is neither a number nor a date" + hint)
+    hint = ": for labels in the order of time, set `in_order`" if parsed.isna().all() else ""
+    refuse(column, parsed.isna(), "which is neither a number nor a date" + hint)
     return parsed
 
 
@@ -203,11 +199,11 @@ def _day_first(column: pd.Series, cells: pd.Series) -> bool:
     """Whether dates such as 03/04/2024 start with the day, as the whole column shows it."""
     parts = cells.str.extract(_DAY_AND_MONTH)
     first, second = parts[0].astype(float), parts[2].astype(float)
-    if (first > 12).any() and (second > 12).any():
+    if (first > 12).any():
         refuse(column, second > 12, "where the month comes first, unlike in other rows")
-    if (first > 12).any() or (second > 12).any():
-        return bool((first > 12).any())
+        return True
+    if (second > 12).any():
+        return False
     unclear = first.notna() & (first != second) & (parts[1] != ".")
-    if unclear.any():
-        refuse(column, unclear, "where day and month could be either way: write YYYY-MM-DD")
+    refuse(column, unclear, "where day and month could be either way: write YYYY-MM-DD")
     return True

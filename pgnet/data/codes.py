@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pgnet.data import cells
 from pgnet.errors import InputError
+from pgnet.jit import Floats
 
 
 def parse_codes(listed: str) -> dict[str, str]:
@@ -19,7 +19,7 @@ def parse_codes(listed: str) -> dict[str, str]:
     return {code: meaning for code, _, meaning in parts}
 
 
-def recode(columns: pd.DataFrame, codes: Mapping[Any, Any], decimal: str) -> NDArray[np.float64]:
+def recode(columns: pd.DataFrame, codes: Mapping[Any, Any], decimal: str) -> Floats:
     """Each cell's meaning as a number. One that has none is refused, lest it pass for another."""
     if not isinstance(codes, Mapping):
         raise InputError(f"`codes` must be a dict such as {{1: 1, 6: 0, 9: None}}, not {codes!r}.")
@@ -30,7 +30,7 @@ def recode(columns: pd.DataFrame, codes: Mapping[Any, Any], decimal: str) -> NDA
         raise InputError(f"A code must mean a number, yes, no or missing, not {meaning!r}.")
     known = dict(zip(_keys(pd.Series(list(codes), dtype=object), "."), meanings, strict=True))
 
-    def look_up(column: pd.Series) -> NDArray[np.float64]:
+    def look_up(column: pd.Series) -> Floats:
         unlisted = np.where(cells.is_blank(column), np.nan, np.inf)
         return np.array(list(map(known.get, _keys(column, decimal), unlisted)))
 

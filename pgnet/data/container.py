@@ -1,29 +1,29 @@
 """The validated table that every model takes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from pgnet.errors import InputError
+from pgnet.errors import InputError, check_choice
+from pgnet.jit import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
     """Readings of P nodes in N rows, sorted by series and then by time. Made by `pgnet.read`."""
 
-    times: NDArray[np.float64]  # (N,) in `time_unit`; dates count from `origin`
-    values: NDArray[np.float64]  # (N, P) with NaN for missing cells
+    times: Floats  # (N,) in `time_unit`; dates count from `origin`
+    values: Floats  # (N, P) with NaN for missing cells
     nodes: tuple[str, ...]
-    series: NDArray[np.int64]  # (N,) positions in `series_names`
+    series: Ints  # (N,) positions in `series_names`
     series_names: tuple[str, ...]
-    inputs: NDArray[np.float64]  # (N, inputs)
+    inputs: Floats  # (N, inputs)
     input_names: tuple[str, ...]
     rows: pd.Index  # (N,) each row's number in the file, or its label in the DataFrame
     time_unit: str
-    origin: pd.Timestamp | None = field(default=None)
+    origin: pd.Timestamp | None = None
     time_labels: tuple[str, ...] = ()  # of the times 0, 1, 2..., if the table has only an order
 
     def __post_init__(self) -> None:
@@ -38,29 +38,29 @@ class Data:
         )
 
     @property
-    def seen(self) -> NDArray[np.bool_]:
+    def seen(self) -> Flags:
         """(N, P) which cells have a reading."""
         return ~np.isnan(self.values)
 
     @property
-    def opens(self) -> NDArray[np.bool_]:
+    def opens(self) -> Flags:
         """(N,) which rows are the first of their series."""
         return np.diff(self.series, prepend=-1) != 0
 
     @property
-    def gaps(self) -> NDArray[np.float64]:
+    def gaps(self) -> Floats:
         """The times, above 0, from each row with readings to the next in its series."""
         rows = self.seen.any(axis=1)
         gaps = np.diff(self.times[rows])[np.diff(self.series[rows]) == 0]
         return gaps[gaps > 0]
 
-    def to_labels(self, times: NDArray[np.float64]) -> Any:
+    def to_labels(self, times: Floats) -> Any:
         """Times as the table gave them: dates, or else numbers."""
         if self.origin is None:
             return times
         return (self.origin + pd.to_timedelta(times, self.time_unit)).round("us").as_unit("us")
 
-    def to_numbers(self, times: Any) -> NDArray[np.float64]:
+    def to_numbers(self, times: Any) -> Floats:
         """Numbers as they are, and dates or durations in `time_unit`."""
         given = pd.Index(times if pd.api.types.is_list_like(times) else [times])
         try:
@@ -74,20 +74,19 @@ class Data:
             raise InputError("`times` must hold at least one time, and no missing one.")
         return given.to_numpy(float)
 
-    def keep_nodes(self, keep: NDArray[np.bool_]) -> Self:
+    def keep_nodes(self, keep: Flags) -> Self:
         """The same rows, with only the nodes marked in `keep` (P,)."""
         nodes = tuple(name for name, kept in zip(self.nodes, keep, strict=True) if kept)
         return replace(self, values=np.ascontiguousarray(self.values[:, keep]), nodes=nodes)
 
-    def keep_rows(self, keep: NDArray[np.bool_]) -> Self:
+    def keep_rows(self, keep: Flags) -> Self:
         """The rows marked in `keep` (N,), which must include one of each series."""
         names = ("times", "values", "series", "inputs", "rows")
         return replace(self, **{name: getattr(self, name)[keep] for name in names})
 
     def transform(self, kind: str) -> Self:
         """The same table with the square roots ("sqrt") or natural logs ("log") of the readings."""
-        if kind not in ("sqrt", "log"):
-            raise InputError(f"The transform must be 'sqrt' or 'log', not {kind!r}.")
+        check_choice("The transform", kind, "sqrt", "log")
         refused = np.argwhere(self.values < 0 if kind == "sqrt" else self.values <= 0)
         if len(refused):
             row, node = refused[0]

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.jit import Floats, Ints
 
 MOST_EPOCHS = 10_000
 
 
-def cut(data: Data, epochs: Any) -> tuple[NDArray[np.int64], pd.DataFrame]:
+def cut(data: Data, epochs: Any) -> tuple[Ints, pd.DataFrame]:
     """Each row's epoch, and one row an epoch with its `start`, `end` and number of `samples`.
 
     None makes each distinct time an epoch, a number cuts the range into equal spans, and a list
@@ -40,7 +40,7 @@ def cut(data: Data, epochs: Any) -> tuple[NDArray[np.int64], pd.DataFrame]:
     return member, pd.DataFrame(table).rename_axis("epoch")
 
 
-def _borders(data: Data, epochs: Any) -> NDArray[np.float64]:
+def _borders(data: Data, epochs: Any) -> Floats:
     first, last = data.times.min(), data.times.max()
     if isinstance(epochs, Integral) and int(epochs) >= 1:
         _check_count(int(epochs))

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pgnet.data.cells import text, try_numbers
 from pgnet.errors import InputError
+from pgnet.jit import Floats, Ints
 
 _LEAST_ROWS, _LEAST_COUNT = 8, 30  # to tell by its name, and by its counting up
 _COUNTER_NAME = re.compile(r"index|row|obs|no|nr|num(ber)?|#", re.IGNORECASE)
@@ -18,7 +18,7 @@ _USUAL_NAME = re.compile(
 )
 
 
-def refuse_unnamed_series(columns: list[pd.Series], times: NDArray[np.float64], mark: str) -> None:
+def refuse_unnamed_series(columns: list[pd.Series], times: Floats, mark: str) -> None:
     """Raise if one of `columns` looks like the identifier of several series.
 
     Pooling several systems as readings of one would give a wrong network without any sign.
@@ -49,15 +49,13 @@ def refuse_row_numbers(columns: pd.DataFrame, mark: str) -> None:
                 )
 
 
-def _pairs(keys: NDArray[np.int64]) -> int:
+def _pairs(keys: Ints) -> int:
     """The number of pairs of rows with the same key."""
     counts = np.unique(keys, return_counts=True)[1]
     return int((counts * (counts - 1) // 2).sum())
 
 
-def _identifies(
-    column: pd.Series, moments: NDArray[np.int64], clashes: int, named: bool, mark: str
-) -> bool:
+def _identifies(column: pd.Series, moments: Ints, clashes: int, named: bool, mark: str) -> bool:
     values = try_numbers(column, mark)
     worded = bool(np.isnan(values).any() and (text(column) != "").all())
     if not worded and not (values % 1 == 0).all():

@@ -41,7 +41,10 @@ def from_rows(frame: pd.DataFrame, time: str, ignore: list[str]) -> tuple[pd.Dat
 def long_columns(
     frame: pd.DataFrame, used: list[str], decimal: str, told: bool
 ) -> tuple[str, str] | None:
-    """The columns of names and of readings, if we are `told` of such, or they are plain."""
+    """A long table's columns of names and of readings, or None if the table is not long.
+
+    It is long if the user `told` so, or if the headers and cells beyond those `used` show it.
+    """
     taken = set(map(plain_name, used))
     left = [name for name in frame.columns if plain_name(name) not in taken]
     frame = frame.loc[:, ~frame.columns.duplicated()]
@@ -68,17 +71,13 @@ def long_columns(
 
 
 def from_long(
-    frame: pd.DataFrame,
-    keys: list[str],
-    pair: tuple[str, str],
-    inputs: list[str],
-    ignore: list[str],
-) -> tuple[pd.DataFrame, list[str]]:
-    """From one row for each reading. As in `from_rows`, what is left of `ignore` is returned.
+    frame: pd.DataFrame, keys: list[str], pair: tuple[str, str], inputs: list[str]
+) -> pd.DataFrame:
+    """From one row for each reading, whose node and value are in the columns `pair`.
 
     A node's second reading at one time starts a second row. Each row keeps its first one's number.
     """
-    headers, carried = list(map(plain_name, frame.columns)), list(map(plain_name, inputs))
+    carried = list(map(plain_name, inputs))
     keys = [*keys, *(name for name in frame.columns if plain_name(name) in carried)]
     cells.labels(frame[pair[0]], "node")  # it refuses empty names, and two spellings of one
     column, names = pd.factorize(cells.text(frame[pair[0]]).str.normalize("NFC"))
@@ -89,5 +88,4 @@ def from_long(
     wide[row, column] = frame[pair[1]].to_numpy(object)
     first = frame.iloc[np.unique(row, return_index=True)[1]]
     readings = pd.DataFrame(wide, first.index, names).infer_objects()
-    left = [name for name in ignore if plain_name(name) not in headers]
-    return pd.concat([first[keys], readings], axis="columns"), left
+    return pd.concat([first[keys], readings], axis="columns")

@@ -1,16 +1,17 @@
-"""How much less than independent rows a table's rows tell, where each resembles the last."""
+"""The effective sample size of a table whose rows are autocorrelated."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from pgnet.data.container import Data
+from pgnet.jit import Ints
 
 _LEAST_PAIRS, _NOTICED, _MOST_MEMORY = 30, 1.2, 0.95
 
 
-def overcount(data: Data, spins: NDArray[np.int8], epoch: NDArray[np.int64]) -> float:
-    """The factor by which memory widens the variance of a sum of two spins' products.
+def overcount(data: Data, spins: NDArray[np.int8], epoch: Ints) -> float:
+    """The factor by which autocorrelation widens the variance of a sum of two spins' products.
 
     It is (1 + r) / (1 - r), where r is the product of the two largest correlations between
     successive rows of an epoch. Rows that share their time have no order, and do not count.

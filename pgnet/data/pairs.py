@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pgnet.data import cells
-from pgnet.data.sheet import plain_name, read_text_sheet
+from pgnet.data.sheet import plain_name, read_sheet
 from pgnet.errors import InputError
+from pgnet.jit import Flags, Floats, Ints
 
 type PairSource = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any] | Iterable[Any]
 
@@ -24,9 +24,9 @@ _WORDS = {"required": 1.0, "forbidden": 0.0, "believed": np.nan}
 class Pairs(NamedTuple):
     """The rows that join two different nodes."""
 
-    ends: NDArray[np.int64]  # (rows, 2) the positions of the source and the target
-    probability: NDArray[np.float64]  # (rows,) NaN where none is given
-    selected: NDArray[np.bool_]  # (rows,) False where a column of that name says so
+    ends: Ints  # (rows, 2) the positions of the source and the target
+    probability: Floats  # (rows,) NaN where none is given
+    selected: Flags  # (rows,) False where a column of that name says so
     unmatched: tuple[str, ...]  # the names in other rows that are no node's
 
 
@@ -61,7 +61,7 @@ def read_pairs(source: PairSource, nodes: tuple[str, ...]) -> Pairs:
 
 def _from_file(path: Path, nodes: tuple[str, ...]) -> tuple[pd.DataFrame, str]:
     words = (*_SOURCES, *_TARGETS, *_PROBABILITIES)
-    frame, decimal = read_text_sheet(path, words)
+    frame, decimal = read_sheet(path, words)
     first = set(map(plain_name, frame.columns))
     if len(first.intersection(words)) < 2 and not first.isdisjoint(map(plain_name, nodes)):
         row = frame.index.start - 1  # the file has no header, so that row is a pair too
@@ -90,7 +90,7 @@ def _from_python(source: Any) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["source", "target", "probability"], dtype=object)
 
 
-def _places(names: pd.Series, nodes: tuple[str, ...]) -> NDArray[np.int64]:
+def _places(names: pd.Series, nodes: tuple[str, ...]) -> Ints:
     """Each name's position among the nodes, or -1. Case counts only where it tells nodes apart."""
     exact = {node: at for at, node in enumerate(nodes)}
     plain = pd.Series(range(len(nodes)), list(map(plain_name, nodes)))
@@ -117,7 +117,7 @@ def _name_columns(headers: list[str], matches: list[int]) -> tuple[int, int]:
 
 def _probabilities(
     columns: Mapping[int, pd.Series], headers: list[str], decimal: str, rows: int
-) -> NDArray[np.float64]:
+) -> Floats:
     """From a column of probabilities, and from any that says "required" or "forbidden"."""
     probability, certain = np.full(rows, np.nan), np.full(rows, np.nan)
     for at, column in columns.items():
@@ -127,6 +127,7 @@ def _probabilities(
             figures = column.where(~words.isin(_WORDS), "").str.removesuffix("%")
             whole = np.where(words.str.endswith("%"), 100, 1)
             probability = cells.numbers(figures, decimal) / whole
-            if (outside := (probability < 0) | (probability > 1)).any():
-                cells.refuse(column, outside, "which is not between 0 and 1")
+            cells.refuse(
+                column, (probability < 0) | (probability > 1), "which is not between 0 and 1"
+            )
     return np.where(np.isnan(certain), probability, certain)

@@ -15,8 +15,8 @@ from pgnet.data.codes import recode
 from pgnet.data.container import Data
 from pgnet.data.identifiers import refuse_row_numbers, refuse_unnamed_series
 from pgnet.data.layouts import NAME_HEADERS, from_long, from_rows, long_columns
-from pgnet.data.sheet import plain_name, read_sheet, read_text_sheet, same_name
-from pgnet.errors import InputError
+from pgnet.data.sheet import plain_name, read_sheet, same_name
+from pgnet.errors import InputError, check_choice
 
 type Source = Data | pd.DataFrame | str | os.PathLike[str]
 type Names = str | Iterable[Hashable] | None
@@ -54,8 +54,7 @@ def read(
         InputError: If the table cannot be used. The message names the column and the row.
     """
     time, series = str(time), None if series is None else str(series)
-    if layout not in ("wide", "long", "rows"):
-        raise InputError(f"The layout must be 'wide', 'long' or 'rows', not {layout!r}.")
+    check_choice("The layout", layout, "wide", "long", "rows")
     frame, decimal = _table(source, time, series, layout)
     if layout == "rows":
         frame, ignore = from_rows(frame, time, _listed(ignore))
@@ -69,10 +68,12 @@ def read(
     keys = _find(frame, [time] if series is None else [time, series])
     nodes = None if nodes is None else _listed(nodes)
     inputs, ignore = _listed(inputs), _listed(ignore)
-    named = nodes and set(map(plain_name, nodes)) <= set(map(plain_name, frame.columns))
+    named = nodes and set(map(plain_name, nodes)) <= set(headers)
     if layout == "long" or (layout == "wide" and not named):
         pair = long_columns(frame, [*keys, *inputs, *ignore], decimal, layout == "long")
-        frame, ignore = from_long(frame, keys, pair, inputs, ignore) if pair else (frame, ignore)
+        if pair:
+            frame = from_long(frame, keys, pair, inputs)
+            ignore = [name for name in ignore if plain_name(name) not in headers]  # nodes are left
 
     given = {"time": time, "series": series, "nodes": nodes, "inputs": inputs, "ignore": ignore}
     roles = {role: _find(frame, names) for role, names in given.items()}
@@ -127,8 +128,8 @@ def _table(source: object, time: str, series: str | None, layout: str) -> tuple[
         path = Path(source).expanduser()
         if path.suffix.lower() not in (".parquet", ".pq"):
             if layout == "wide":
-                return read_sheet(path, time, [*NAME_HEADERS, *_listed(series)])
-            return read_text_sheet(path, [time] if layout == "long" else [])
+                return read_sheet(path, [time], [*NAME_HEADERS, *_listed(series)])
+            return read_sheet(path, [time] if layout == "long" else [])
         try:
             source = pd.read_parquet(path)
         except (OSError, ValueError) as error:

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -29,23 +29,14 @@ def same_name(one: str, other: str) -> bool:
     return plain_name(one) == plain_name(other)
 
 
-def read_sheet(path: Path, time: str, labels: Sequence[str]) -> tuple[pd.DataFrame, str]:
-    """The table under the header that names `time`, and its decimal mark.
-
-    Rows are numbered as a spreadsheet shows them. The `labels` stay text, so that 02 is not 2.
-    """
-    texts = set(map(plain_name, labels))
-    return _read(path, [time], lambda name: plain_name(name) in texts)
-
-
-def read_text_sheet(path: Path, clues: Sequence[str]) -> tuple[pd.DataFrame, str]:
-    """The same, with every cell as text, under the first row that has one of the `clues`."""
-    return _read(path, clues, lambda _: True)
-
-
-def _read(
-    path: Path, clues: Sequence[str], is_text: Callable[[str], bool]
+def read_sheet(
+    path: Path, clues: Sequence[str], texts: Sequence[str] | None = None
 ) -> tuple[pd.DataFrame, str]:
+    """The table under the header that has one of the `clues`, and its decimal mark.
+
+    Rows are numbered as a spreadsheet shows them. The columns named in `texts`, or by default all,
+    stay text, so that 02 is not 2.
+    """
     try:
         book = path.suffix.lower() in _WORKBOOKS
         text = _workbook(path, clues) if book else path.read_bytes().decode("utf-8-sig")
@@ -55,7 +46,8 @@ def _read(
         header = [name.strip() for name in rows[0]]
         header += [""] * (max(map(len, rows)) - len(header))
         decimal = _decimal_mark(rows[1:], separator)
-        labels = [at for at, name in enumerate(header) if is_text(name)]
+        as_text = set(map(plain_name, header if texts is None else texts))
+        labels = [at for at, name in enumerate(header) if plain_name(name) in as_text]
         frame = pd.read_csv(
             lines,
             sep=separator,
@@ -89,9 +81,8 @@ def _workbook(path: Path, clues: Sequence[str]) -> str:
     wanted = set(map(plain_name, clues))
 
     def has_clue(sheet: pd.DataFrame) -> bool:
-        return any(
-            plain_name(str(cell)) in wanted for cell in sheet[:_SAMPLE_LINES].to_numpy().flat
-        )
+        top = sheet[:_SAMPLE_LINES].to_numpy()
+        return any(plain_name(str(cell)) in wanted for cell in top.flat)
 
     names = [name for name, sheet in filled.items() if has_clue(sheet)] or list(filled)
     if len(names) > 1:
@@ -126,6 +117,5 @@ def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     """A comma if some number shows that it is one. Outside semicolon files 1,234 does not."""
     cells = [cell.strip() for row in rows for cell in row if "," in cell]
     numbers = [cell for cell in cells if _DECIMAL_COMMA.fullmatch(cell)]
-    if any(separator == ";" or not _THOUSANDS.fullmatch(cell) for cell in numbers):
-        return ","
-    return "."
+    certain = any(separator == ";" or not _THOUSANDS.fullmatch(cell) for cell in numbers)
+    return "," if certain else "."

@@ -6,21 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pgnet.errors import InputError
-from pgnet.output.plot import (
-    APART,
-    TOGETHER,
-    add_key,
-    add_labels,
-    busiest,
-    positions,
-    shorten,
-    when,
-)
+from pgnet.output import plot
 
 _MOST_EPOCHS, _MOST_LABELS = 12, 30
 
@@ -44,12 +35,11 @@ def draw_epochs(
         figure = pyplot.figure(layout="constrained")
     chosen = edges[edges["selected"]]
     counts = chosen["epoch"].value_counts()
-    nodes, chosen, caption = busiest(nodes, chosen)
+    nodes, chosen, caption = plot.busiest(nodes, chosen)
     figure.suptitle(caption)
-    overall = (
-        (chosen["weight"].abs() / len(epochs)).groupby([chosen["source"], chosen["target"]]).sum()
-    )
-    place = positions(nodes, overall.rename("strength").reset_index(), seed)
+    sizes = chosen["weight"].abs() / len(epochs)
+    overall = sizes.groupby([chosen["source"], chosen["target"]]).sum()
+    place = plot.positions(nodes, overall.rename("strength").reset_index(), seed)
 
     across = int(np.ceil(len(shown) ** 0.5))
     down, side = -(-len(shown) // across), max(3.0, 7 / across)
@@ -60,20 +50,17 @@ def draw_epochs(
     for ax, epoch in zip(axes, shown, strict=False):
         now = chosen[chosen["epoch"] == epoch].iloc[::-1]
         lines = [(place[edge.source], place[edge.target]) for edge in now.itertuples()]
-        colours = np.where(now["weight"] > 0, TOGETHER, APART).tolist()
+        colours = np.where(now["weight"] > 0, plot.TOGETHER, plot.APART).tolist()
         widths = (0.3 + 3 * now["weight"].abs().clip(upper=1)) * min(1, 5 / len(nodes) ** 0.5)
         ax.add_collection(LineCollection(lines, colors=colours, linewidths=widths, alpha=0.8))
-        ax.scatter(
-            *zip(*place.values(), strict=True), s=min(30, 600 / len(nodes)), c="#333333", zorder=3
-        )
+        plot.add_nodes(ax, place, min(30, 600 / len(nodes)))
         if len(nodes) <= _MOST_LABELS or len(shown) == 1:
-            add_labels(ax, place, 7)
-        title = (
-            f"Epoch {epoch}, from {when(epochs['start'][epoch])}\nedges: {counts.get(epoch, 0):,}"
-        )
+            plot.add_labels(ax, place, 7)
+        start = plot.when(epochs["start"][epoch])
+        title = f"Epoch {epoch}, from {start}\nedges: {counts.get(epoch, 0):,}"
         ax.set_title(title, fontsize=9, parse_math=False)
         ax.margins(0.1)
-    add_key(figure, False, loc="outside lower center")
+    plot.add_key(figure, False, loc="outside lower center")
     return figure
 
 
@@ -87,18 +74,14 @@ def draw_lifetimes(edges: pd.DataFrame, epochs: int, most: int, ax: Axes | None)
     totals = chosen["weight"].abs().groupby(["source", "target"]).sum()
     shown = chosen[chosen.index.isin(totals.nlargest(most).index)]
     table = shown.pivot(columns="epoch", values="weight").reindex(columns=range(epochs))
-    ax.set(
-        xlabel="epoch", title=f"The lifetimes of {len(table)} of {len(totals):,} edges", yticks=[]
-    )
+    title = f"The lifetimes of {len(table)} of {len(totals):,} edges"
+    ax.set(xlabel="epoch", title=title, yticks=[])
     if len(table):
         alive = table.notna().to_numpy()
         table = table.iloc[np.lexsort((alive.sum(axis=1), alive.argmax(axis=1)))]
-        colours = LinearSegmentedColormap.from_list("", [APART, "#eeeeee", TOGETHER])
-        largest = table.abs().max(axis=None)
-        image = ax.imshow(
-            table, colours, aspect="auto", interpolation="none", vmin=-largest, vmax=largest
-        )
-        names = [" \N{EN DASH} ".join(map(shorten, pair)) for pair in table.index]
+        colours = LinearSegmentedColormap.from_list("", [plot.APART, "#eeeeee", plot.TOGETHER])
+        image = ax.imshow(table, colours, CenteredNorm(), aspect="auto", interpolation="none")
+        names = [" \N{EN DASH} ".join(map(plot.shorten, pair)) for pair in table.index]
         ax.set_yticks(range(len(table)), names, fontsize=8, parse_math=False)
         ax.figure.colorbar(image, ax=ax, label="weight", shrink=0.5)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -43,22 +43,20 @@ def draw_network(
     nodes, chosen, caption = busiest(nodes, edges[edges["selected"]])
     place = positions(nodes, chosen, seed)
     for edge in chosen.iloc[::-1].itertuples():
-        ax.add_patch(
-            FancyArrowPatch(
-                place[edge.source],
-                place[edge.target],
-                arrowstyle="-|>" if directed else "-",
-                connectionstyle="arc3,rad=0.1",  # lest it seem to end at a node in its way
-                color=TOGETHER if edge.weight > 0 else APART,
-                linewidth=0.4 + 7 * min(abs(edge.strength), 0.7),
-                alpha=0.8 * edge.probability,
-                mutation_scale=14,
-                shrinkA=6,
-                shrinkB=6,
-            )
+        arrow = FancyArrowPatch(
+            place[edge.source],
+            place[edge.target],
+            arrowstyle="-|>" if directed else "-",
+            connectionstyle="arc3,rad=0.1",  # lest it seem to end at a node in its way
+            color=TOGETHER if edge.weight > 0 else APART,
+            linewidth=0.4 + 7 * min(abs(edge.strength), 0.7),
+            alpha=0.8 * edge.probability,
+            mutation_scale=14,
+            shrinkA=6,
+            shrinkB=6,
         )
-    across, up = zip(*place.values(), strict=True)
-    ax.scatter(across, up, s=90, c="#333333", zorder=3)
+        ax.add_patch(arrow)
+    add_nodes(ax, place, 90)
     add_labels(ax, place, 9)
     add_key(ax, directed, loc="upper center", bbox_to_anchor=(0.5, 0))
     count = f"{total or 'No'} edge{'' if total == 1 else 's'}"
@@ -94,6 +92,12 @@ def when(time: object) -> str:
     return shorten(str(time))
 
 
+def add_nodes(ax: Axes, place: dict[str, Any], area: float) -> None:
+    """Draw a dot of `area` square points at each node's position."""
+    across, up = zip(*place.values(), strict=True)
+    ax.scatter(across, up, s=area, c="#333333", zorder=3)
+
+
 def add_labels(ax: Axes, place: dict[str, Any], size: float) -> None:
     """Write each node's name above its position, in a font of `size` points."""
     for name, point in place.items():
@@ -127,10 +131,10 @@ def positions(nodes: Sequence[str], edges: pd.DataFrame, seed: int) -> dict[str,
         return nx.circular_layout(graph)
     lengths = 1 / (0.5 + edges["strength"].abs().clip(upper=0.7))
     graph.add_weighted_edges_from(zip(edges["source"], edges["target"], lengths, strict=True))
+    start = nx.spring_layout(graph, weight=None, seed=seed)
     if len(nodes) > _MOST_NODES:  # Kamada-Kawai would take minutes
-        return nx.spring_layout(graph, weight=None, seed=seed)
+        return start
     reached = dict(nx.shortest_path_length(graph, weight="weight"))
     beyond = 1 + max(max(row.values()) for row in reached.values())
     distances = {one: {other: reached[one].get(other, beyond) for other in nodes} for one in nodes}
-    start = nx.spring_layout(graph, weight=None, seed=seed)
     return nx.kamada_kawai_layout(graph, distances, start)

@@ -13,7 +13,7 @@ import pandas as pd
 from pgnet.data.container import Data
 from pgnet.jit import Floats
 from pgnet.output.plot import busiest, positions, when
-from pgnet.output.result import Result
+from pgnet.output.result import Result, Tables
 
 _MOST_NODES, _MOST_EDGES = 1000, 30_000  # in the page's network
 _MOST_ROWS = 30  # of each table other than that of edges
@@ -29,17 +29,13 @@ class Details(NamedTuple):
 
     about_charts: str  # a caption
     charts: list[dict[str, Any]]  # from `path_charts` or `epoch_charts`
-    tables: Mapping[str, pd.DataFrame]  # by heading; empty ones are left out
+    tables: Tables  # by heading; empty ones are left out
     notes: Sequence[str] = ()  # beyond those of `Result.notes`
     epoch_starts: Sequence[Any] = ()  # for a network that rewires
 
 
 def render(
-    result: Result,
-    tables: Mapping[str, pd.DataFrame],
-    fdr: float,
-    seed: int,
-    settings: Mapping[str, Any],
+    result: Result, tables: Tables, fdr: float, seed: int, settings: Mapping[str, Any]
 ) -> str:
     """The page, from `result.tables(fdr)`. `settings` are listed before the versions."""
     edges = tables["edges.csv"].query("selected or not probability < 0.01").head(_MOST_EDGES)
@@ -63,6 +59,7 @@ def render(
     if result._has_probabilities:
         notes.append(f"If the model holds, up to {100 * fdr:g}% of selected edges are false.")
 
+    shown = {title: _table_as_text(table) for title, table in details.tables.items() if len(table)}
     loader = jinja2.PackageLoader("pgnet.output", "page")
     versions = [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _PACKAGES)]
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
@@ -72,9 +69,7 @@ def render(
         problem=result.problem,
         caption=caption,
         page=page,
-        tables={
-            title: _table_as_text(table) for title, table in details.tables.items() if len(table)
-        },
+        tables=shown,
         about_charts=details.about_charts,
         notes=[*notes, *details.notes],
         settings={**settings, "fdr": fdr, "versions": ", ".join(versions)},
@@ -101,7 +96,7 @@ def _table_as_text(table: pd.DataFrame) -> dict[str, Any]:
     return shown.map(when).assign(**estimates.map("{:.3g}".format)).to_dict("split")
 
 
-def _chart(name: str, times: Any, labels: Any, lines: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def _chart(name: str, times: Any, labels: Any, lines: Tables) -> dict[str, Any]:
     """One chart for the page's script. `lines` holds a table (time, node) for each curve."""
     nodes = [
         {"name": node} | {part: _json_values(line[node]) for part, line in lines.items()}
@@ -132,9 +127,8 @@ def path_charts(
     for at, name in enumerate(data.series_names[:_SERIES]):
         rows = np.flatnonzero(data.series == at)[:_POINTS]
         shown = lines if paths is None or not np.isnan(paths[0, rows]).any() else ["readings"]
-        parts = {
-            part: pd.DataFrame(lines[part][np.ix_(rows, columns)], None, nodes) for part in shown
-        }
+        cells = np.ix_(rows, columns)
+        parts = {part: pd.DataFrame(lines[part][cells], columns=nodes) for part in shown}
         charts.append(_chart(name, data.times[rows], data.to_labels(data.times[rows]), parts))
     fitted = "" if paths is None else ", with the fitted path and its 90% band"
     about = f"Readings{fitted}: up to {_CHARTS} nodes, {_SERIES} series and {_POINTS} rows of each."

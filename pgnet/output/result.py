@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     from pgnet.output.report import Details
 
+type Tables = Mapping[str, pd.DataFrame]
+
 
 def left_out(set_aside: Mapping[str, str]) -> list[str]:
     """One sentence for each node that could not be fitted, from its name and the reason."""
@@ -58,9 +60,7 @@ class Result(abc.ABC):
         """What a reader of the edges should know, one sentence each."""
 
     @abc.abstractmethod
-    def _details(
-        self, tables: Mapping[str, pd.DataFrame], nodes: Sequence[str], edges: pd.DataFrame
-    ) -> "Details":
+    def _details(self, tables: Tables, nodes: Sequence[str], edges: pd.DataFrame) -> "Details":
         """The model's own parts of the report, whose network shows `nodes` and `edges`."""
 
     def _figures(self, edges: pd.DataFrame, fdr: float, seed: int) -> "dict[str, Figure]":
@@ -97,9 +97,8 @@ class Result(abc.ABC):
         from pgnet.output.report import render  # it loads matplotlib
 
         with replacing(Path(path).expanduser().parent) as drafts:
-            (drafts / Path(path).name).write_text(
-                render(self, self.tables(fdr), fdr, seed, {}), "utf-8"
-            )
+            page = render(self, self.tables(fdr), fdr, seed, {})
+            (drafts / Path(path).name).write_text(page, "utf-8")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, with the data, that `pgnet.load` opens.

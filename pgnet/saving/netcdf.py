@@ -54,7 +54,6 @@ def read(path: str | os.PathLike[str], classes: Mapping[str, type], expected: ty
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
-    damaged = InputError(f"{path} is not a result of pgnet, or it is damaged.")
     try:
         dataset = xr.load_dataset(path, engine="h5netcdf", mask_and_scale=False)
         version = int(dataset.attrs["pgnet_format"])
@@ -66,7 +65,7 @@ def read(path: str | os.PathLike[str], classes: Mapping[str, type], expected: ty
                 raise TypeError(f"The file holds a record of the kind {tree.kind!r}.")
             return build(tree)
     except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
-        raise damaged from error
+        raise InputError(f"{path} is not a result of pgnet, or it is damaged.") from error
     raise InputError(f"{path} has format {version}, from a newer pgnet: upgrade to open it.")
 
 
