@@ -19,7 +19,7 @@ class Entries(NamedTuple):
 
     @classmethod
     def join(cls, parts: Iterable[tuple[Ints, Floats]], epochs: int, size: int) -> Self:
-        """From the flat positions in (T, P), and the values, of one target after another."""
+        """Join the targets' parts, each given as its flat positions in (T, P) and its values."""
         places, values = zip(*parts, strict=True)
         keys = np.concatenate([part + target * epochs * size for target, part in enumerate(places)])
         return cls(keys, np.concatenate(values), epochs, size)
@@ -37,7 +37,7 @@ class Entries(NamedTuple):
         return part
 
     def where(self, keep: Flags) -> Self:
-        """Only those entries."""
+        """Only the entries marked in `keep`."""
         return self._replace(keys=self.keys[keep], values=self.values[keep])
 
     def agreed(self) -> Self:
@@ -53,9 +53,7 @@ class Entries(NamedTuple):
 def candidates(solution: Entries, panel: Panel) -> Entries:
     """The pairs on which both regressions agree, in the epochs in which both nodes are present."""
     agreed = solution.agreed()
-    epoch, target, source = agreed.axes()
-    first, end = panel.together(target, source)
-    return agreed.where((first <= epoch) & (epoch < end))
+    return agreed.where(panel.together(*agreed.axes()))
 
 
 def sparse(part: Floats) -> tuple[Ints, Floats]:

@@ -7,7 +7,6 @@ import numpy as np
 from pgnet.arguments import Form, is_prior, is_word
 from pgnet.errors import InputError
 
-TRANSITION = ("density", "stability", "transitivity")
 _WORDS = dict.fromkeys(("strength", "bias"), ("shared", "each", "varying"))
 _LARGEST = {"strength": 10.0, "bias": 10.0}  # odds of 5e8; the others' limit is 100
 

@@ -74,7 +74,7 @@ class HTERGM:
     @property
     def samples_quickly(self) -> bool:
         """Whether `sample()` takes minutes at most."""
-        return plans.is_quick(self._panel)
+        return plans.sweep_work(self._panel) <= plans.QUICK_WORK
 
     def relax(
         self,
@@ -114,13 +114,14 @@ class HTERGM:
         Warns:
             FitWarning: If a node is set aside, or a solution cannot be certified as optimal.
         """
-        request = Request(sparsity, fusion, cutoff, norm, criterion)
+        request = Request(
+            formulation, sparsity, fusion, norm, solver, cutoff, criterion, constraints
+        )
         check_counts(workers)
-        run.check(formulation, request, solver, constraints)
+        run.check(request)
         threads = solver == "auto" and (norm == 1 or len(self._panel.kept) <= _FEW_NODES)
-        given = self._panel, self._forms["strength"], formulation, request
         with open_workers(workers, cluster, checkpoint, progress, threads) as pool:
-            return run.relax(*given, pool, solver, constraints)._warned()
+            return run.relax(self._panel, self._forms["strength"], request, pool)._warned()
 
     def problem(self, node: str, sparsity: float, fusion: float, norm: int = 1) -> "cp.Problem":
         """One node's problem in cvxpy, to change: eq. 4 if `strength` is fixed, else eq. 3.
@@ -129,7 +130,7 @@ class HTERGM:
         """
         from pgnet.htergm.relax.convex import state  # it loads cvxpy
 
-        run.check("regression", Request(sparsity, fusion, None, norm, "bic"), "cvxpy", None)
+        run.check(Request("regression", sparsity, fusion, norm))
         if node not in self._panel.names:
             raise InputError(f"{node!r} is not a node that varies.")
         regressions, strength = Regressions.of(self._panel), self._forms["strength"]
@@ -175,10 +176,10 @@ class HTERGM:
             raise InputError("For priors of your own, call `pm.sample` on `to_pymc()`.")
         forms = setup.decide(panel, self._forms)
         with open_workers(workers, None, None, progress, True) as pool:
-            request = Request(None, None, None, 1, "bic")
-            relax = functools.partial(
-                run.relax, panel, self._forms["strength"], request=request, pool=pool
-            )
+
+            def relax(formulation: str) -> Relaxation:
+                return run.relax(panel, self._forms["strength"], Request(formulation), pool)
+
             start = functools.partial(starts.scatter, starts.first_graphs(init, panel, relax), init)
             return sample(panel, forms, plan, start, pool)._warned()
 

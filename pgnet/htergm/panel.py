@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pgnet.data import binary, epochs, memory
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.jit import Ints
+from pgnet.jit import Flags, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,17 +36,10 @@ class Panel:
         member, table = epochs.cut(data, spans)
         # Rows at one time have no order, so the result must not depend on the one they came in.
         kinds = np.unique(spins, axis=0, return_inverse=True)[1].ravel()
-        panel = cls(
-            data.nodes,
-            spins[np.lexsort((kinds, data.times, member))],
-            table,
-            thresholds,
-            memory.overcount(data, spins, member),
-        )
-        if len(panel.kept) < 2:
-            raise InputError(
-                f"A network needs two nodes that take both values, not {len(panel.kept)}."
-            )
+        readings = spins[np.lexsort((kinds, data.times, member))]
+        panel = cls(data.nodes, readings, table, thresholds, memory.overcount(data, spins, member))
+        if (count := len(panel.kept)) < 2:
+            raise InputError(f"A network needs two nodes that take both values, not {count}.")
         return panel
 
     @functools.cached_property
@@ -56,7 +49,7 @@ class Panel:
 
     @functools.cached_property
     def spins(self) -> NDArray[np.int8]:
-        """(N, P) the readings of those nodes."""
+        """(N, P) the readings of the nodes that take both values."""
         return self.readings.take(self.kept, axis=1)
 
     @functools.cached_property
@@ -83,14 +76,17 @@ class Panel:
 
     @property
     def set_aside(self) -> dict[str, str]:
-        """The other nodes, each with the reason."""
+        """The nodes that do not take both values, each with the reason."""
         others = np.setdiff1d(np.arange(len(self.nodes)), self.kept)
         return {
             self.nodes[at]: "is constant" if self.readings[:, at].any() else "has no readings"
             for at in others
         }
 
-    def together(self, one: Ints, other: Ints) -> tuple[Ints, Ints]:
-        """The first epoch in which both nodes of each pair are present, and the end of those."""
-        first = np.maximum(self.presence[one, 0], self.presence[other, 0])
-        return first, np.maximum(first, np.minimum(self.presence[one, 1], self.presence[other, 1]))
+    def present(self, epoch: Ints, node: Ints) -> Flags:
+        """Whether each epoch lies within a node's `presence`. The two arrays broadcast."""
+        return (self.presence[node, 0] <= epoch) & (epoch < self.presence[node, 1])
+
+    def together(self, epoch: Ints, one: Ints, other: Ints) -> Flags:
+        """Whether both nodes of a pair are present in each epoch. The three arrays broadcast."""
+        return self.present(epoch, one) & self.present(epoch, other)

@@ -65,9 +65,8 @@ def simulate_rewiring(
         raise InputError(f"`samples` must be a whole number, or {epochs} of them.")
     rng, counts = np.random.default_rng(seed), np.broadcast_to(counts, epochs)
     if strength is None:
-        strength = _mirror(
-            rng.uniform(0.4, 0.8, (nodes, nodes)) * rng.choice([-1, 1], (nodes, nodes))
-        )
+        sizes = rng.uniform(0.4, 0.8, (nodes, nodes))
+        strength = _mirror(sizes * rng.choice([-1, 1], sizes.shape))
     if density is None:
         density = usual_density(nodes)
     given = {"strength": strength, "bias": bias, "density": density, "stability": stability}

@@ -67,7 +67,7 @@ def run[C: Chain](
     Args:
         watch: From draws (chain, draw, ...), picks those on which the chains must agree.
     """
-    chains = list(workers.map("Warming up", _warmed_up, chains))
+    chains = list(workers.map("Warming up", warmed_up, chains))
     length = -(-max(schedule.draws, _FEWEST_DRAWS) // _BLOCKS)
     thinning = max(round(schedule.fewest_steps / (_BLOCKS * length)), 1)
     blocks, steps = [list[Block]() for _ in chains], 0
@@ -99,7 +99,8 @@ def run[C: Chain](
             return Run(chains, steps, probabilities, errors, draws, problem)
 
 
-def _warmed_up[C: Chain](chain: C) -> C:
+def warmed_up[C: Chain](chain: C) -> C:
+    """Warm a chain up and return it, as a task for `Workers.map`."""
     chain.warm_up()
     return chain
 

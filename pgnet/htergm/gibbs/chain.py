@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel import sweep
@@ -28,12 +29,7 @@ class Chain:
     """
 
     def __init__(
-        self,
-        given: Given,
-        state: State,
-        rng: np.random.Generator,
-        budget: Budget,
-        run: SimpleNamespace,
+        self, given: Given, state: State, rng: Generator, budget: Budget, run: SimpleNamespace
     ) -> None:
         """All chains of a sample share `run`, and stop sweeping once `run.ended` is set."""
         self._given, self._state, self._rng, self._budget = given, state, rng, budget

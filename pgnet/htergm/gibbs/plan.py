@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pgnet.errors import InputError
+from pgnet.errors import InputError, check_choice
 from pgnet.htergm.gibbs.kernel.elimination import MOST_NODES
 from pgnet.htergm.panel import Panel
 
@@ -16,7 +16,7 @@ _LEAST_WARM_UP, _MOST_WARM_UP = 300, 500  # the first in sweeps, the second in d
 # All chains together get the work of this many sweeps without eliminations, within these limits.
 _RUN_SWEEPS, _RUN_WORK = 65_000, (300e6, 1300e6)
 _CHAIN_SWEEPS = 4000, 200_000  # that one chain may always make, and may never pass
-_QUICK_WORK, _MOST_WORK = 30_000, 600_000  # of a sweep: for a run of minutes, and for any run
+QUICK_WORK, _MOST_WORK = 30_000, 600_000  # of a sweep: for a run of minutes, and for any run
 _MOST_PAIR_EPOCHS = 1_500_000
 TOO_DENSE = "The graphs are too dense for the exact likelihood: use method='pseudo'."
 
@@ -36,16 +36,10 @@ def sweep_work(panel: Panel) -> float:
     return size * (size - 1) / 2 * (0.16 * len(panel.epochs) + 0.003 * samples) + 10
 
 
-def is_quick(panel: Panel) -> bool:
-    """Whether sampling takes minutes at most."""
-    return sweep_work(panel) <= _QUICK_WORK
-
-
 def check(method: str, panel: Panel) -> None:
     """Raise an `InputError` if the method is unknown, or the table is too large for it."""
     (samples, size), epochs = panel.spins.shape, len(panel.epochs)
-    if method not in ("auto", "exact", "pseudo"):
-        raise InputError(f"The method must be 'auto', 'exact' or 'pseudo', not {method!r}.")
+    check_choice("The method", method, "auto", "exact", "pseudo")
     if method == "exact" and size > MOST_NODES:
         raise InputError(
             f"The exact likelihood takes up to {MOST_NODES} nodes: use method='pseudo'."
@@ -55,13 +49,6 @@ def check(method: str, panel: Panel) -> None:
             f"{size:,} nodes, {epochs:,} epochs and {samples:,} rows are too many to sample: use "
             "the relaxation (--method relax), or fewer nodes or epochs."
         )
-
-
-def methods(plan: Plan, panel: Panel) -> list[str]:
-    """The likelihoods to try, until one can be computed on the graphs that the chains meet."""
-    if plan.method != "auto":
-        return [plan.method]
-    return ["exact", "pseudo"] if len(panel.kept) <= MOST_NODES else ["pseudo"]
 
 
 class Budget(NamedTuple):

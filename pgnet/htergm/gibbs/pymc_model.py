@@ -1,7 +1,6 @@
 """The htERGM as a PyMC model, with the priors of `HTERGM.sample` unless the user gives others."""
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph.traversal import ancestors
 from scipy import special
 
-from pgnet.arguments import Form, is_fixed, is_prior, is_word, register
+from pgnet.arguments import Form, Forms, is_fixed, is_prior, is_word, register
 from pgnet.errors import InputError
 from pgnet.htergm import transition
-from pgnet.htergm.forms import TRANSITION
 from pgnet.htergm.gibbs import plan, setup
 from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.ops import log_normaliser
@@ -25,17 +23,15 @@ from pgnet.jit import Flags
 _ALWAYS_EXACT = 21  # nodes, up to which no graph is too dense
 
 
-def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> pm.Model:
+def build(panel: Panel, forms: Forms, method: str, model: Any) -> pm.Model:
     """Add the htERGM's variables and likelihood to `model`, or to a new one if it is None."""
     plan.check(method, panel)
     forms, size, epochs = setup.decide(panel, forms), len(panel.kept), len(panel.epochs)
     exact = method == "exact" or (method == "auto" and size <= _ALWAYS_EXACT)
     pairs = np.triu_indices(size, 1)
-    first, end = panel.together(*pairs)
-    alive = (first <= np.arange(epochs)[:, None]) & (np.arange(epochs)[:, None] < end)
-    present = (panel.presence[:, :1] <= panel.member) & (panel.member < panel.presence[:, 1:])
+    alive = panel.together(np.arange(epochs)[:, None], *pairs)
     spins = panel.spins.T.astype(float, order="C")
-    unknown = present & (spins == 0)
+    unknown = panel.present(panel.member, np.arange(size)[:, None]) & (spins == 0)
 
     given = setup.given_by(panel, forms, exact)
     model = pm.Model(model=None) if model is None else model
@@ -44,7 +40,7 @@ def build(panel: Panel, forms: Mapping[str, Form], method: str, model: Any) -> p
     with model:
         strength, share, hidden = _strength(model, forms["strength"], panel)
         bias = pt.broadcast_to(_bias(model, forms["bias"], panel), (epochs, size))
-        rates = [_rate(model, name, forms[name], size) for name in TRANSITION]
+        rates = [_rate(model, name, forms[name], size) for name in k.TRANSITION]
         hidden["graphs"] = pm.CustomDist(
             "graphs",
             *rates,
@@ -86,11 +82,8 @@ def _matrices(values: Any, size: int, xp: Any) -> Any:
 def _log_odds(size: int, before: Any, stayed: Any, rates: Any, xp: Any) -> Any:
     """Each edge's log odds, given the last epoch's edges `before` and present pairs `stayed`."""
     onward = transition.log_odds(_matrices(before, size, xp), rates[0], rates[1], rates[2], xp)
-    return xp.where(
-        stayed,
-        onward[..., *np.triu_indices(size, 1)],
-        transition.first_log_odds(rates[0], rates[1], xp),
-    )
+    first = transition.first_log_odds(rates[0], rates[1], xp)
+    return xp.where(stayed, onward[..., *np.triu_indices(size, 1)], first)
 
 
 def _log_prior(size: int, graphs: Any, *given: Any) -> Any:
@@ -117,8 +110,7 @@ def _log_emission(panel: Panel, spins: Any, coupling: Any, bias: Any, exact: boo
     if not exact:
         losses = pt.softplus(-2 * spins * (spins @ coupling + bias[:, None]))
         return -k.POWER * (abs(spins) * losses).sum()
-    epoch = np.arange(len(counts))[:, None]
-    absent = (epoch < panel.presence[:, 0]) | (epoch >= panel.presence[:, 1])
+    absent = ~panel.present(np.arange(len(counts))[:, None], np.arange(size))
     unused = (absent * pt.logaddexp(bias, -bias)).sum(axis=1)
     normaliser = log_normaliser(coupling, bias, size) - unused
     energy = (coupling * (spins.mT @ spins)).sum() / 2 + (bias * spins.sum(axis=1)).sum()
@@ -129,12 +121,10 @@ def _user_prior(
     model: pm.Model, name: str, form: Any, dims: str | None, shape: tuple[int, ...]
 ) -> Any:
     """A user's expression as it is, or their `.dist()` as a new variable over `dims`."""
-    if form.ndim not in (0, len(shape)) or any(
-        n not in (None, m) for n, m in zip(form.type.shape, shape, strict=False)
-    ):
-        raise InputError(
-            f"The prior for `{name}` must be a scalar{f' or of shape {shape}' if shape else ''}."
-        )
+    differs = any(n not in (None, m) for n, m in zip(form.type.shape, shape, strict=False))
+    if differs or form.ndim not in (0, len(shape)):
+        array = f" or of shape {shape}" if shape else ""
+        raise InputError(f"The prior for `{name}` must be a scalar{array}.")
     if set(ancestors([form])) & set(model.free_RVs):
         return form
     if form.ndim or dims is None:
@@ -169,9 +159,8 @@ def _bias(model: pm.Model, form: Form, panel: Panel) -> Any:
     if not is_word(form, "varying"):
         return pm.Normal("bias", 0, k.BIAS_SD, dims="node" if is_word(form, "each") else None)
     epochs, (shape, scale) = len(panel.epochs), k.STEP_PRIOR
-    step = pm.Deterministic(
-        "bias_step", pt.sqrt(pm.InverseGamma("bias_drift", shape, scale) / epochs)
-    )
+    drift = pm.InverseGamma("bias_drift", shape, scale)
+    step = pm.Deterministic("bias_step", pt.sqrt(drift / epochs))
     sizes = pt.where(np.arange(epochs)[:, None] > 0, step, k.BIAS_SD)
     walk = (sizes * pm.Normal("bias_score", dims=("epoch", "node"))).cumsum(axis=0)
     return pm.Deterministic("bias", walk, dims=("epoch", "node"))

@@ -1,16 +1,17 @@
 """Sample the htERGM: start the chains, run them on the shared loop, and wrap the result."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import SimpleNamespace
 
 import numpy as np
 
-from pgnet.arguments import Form, is_word
+from pgnet.arguments import Forms, is_word
 from pgnet.errors import InputError
 from pgnet.htergm.gibbs import plan as plans
 from pgnet.htergm.gibbs import setup
 from pgnet.htergm.gibbs.chain import Chain, TooDenseError
+from pgnet.htergm.gibbs.kernel.elimination import MOST_NODES
 from pgnet.htergm.gibbs.kernel.state import APPEARED, ON, SCALARS, SQUARE, WEIGHT
 from pgnet.htergm.gibbs.plan import Plan
 from pgnet.htergm.panel import Panel
@@ -25,20 +26,21 @@ _MOST_CELLS = 20_000_000  # in the draws of single edges, over chains, draws, pa
 
 
 def sample(
-    panel: Panel, forms: Mapping[str, Form], plan: Plan, start: Start, workers: Workers
+    panel: Panel, forms: Forms, plan: Plan, start: Start, workers: Workers
 ) -> RewiringPosterior:
     """Sample the posterior, on the first of the plan's likelihoods that proves affordable.
 
     `forms` are from `setup.decide`, and `start` draws a chain's first graphs (T, P, P).
     """
-    for method in plans.methods(plan, panel):
+    feasible = ["exact", "pseudo"] if len(panel.kept) <= MOST_NODES else ["pseudo"]
+    for method in feasible if plan.method == "auto" else [plan.method]:
         with contextlib.suppress(TooDenseError):
             return _sample(panel, forms, plan, method, start, workers)
     raise InputError(plans.TOO_DENSE)
 
 
 def _sample(
-    panel: Panel, forms: Mapping[str, Form], plan: Plan, method: str, start: Start, workers: Workers
+    panel: Panel, forms: Forms, plan: Plan, method: str, start: Start, workers: Workers
 ) -> RewiringPosterior:
     given, budget = setup.given_by(panel, forms, method == "exact"), plans.Budget.of(plan, panel)
     shared = SimpleNamespace(ended=False)
@@ -48,7 +50,7 @@ def _sample(
     ]
     try:
         # The warm-ups of all chains decide which pairs have draws, so they precede the loop.
-        chains = list(workers.map("Warming up", _warmed_up, chains))
+        chains = list(workers.map("Warming up", loop.warmed_up, chains))
         seen = sum(chain.tally[..., ON].sum(axis=1) for chain in chains)
         most = max(_MOST_CELLS // (plan.chains * plan.draws * len(panel.epochs)), 1)
         tracked = np.sort(np.argsort(-seen, kind="stable")[:most])
@@ -67,18 +69,13 @@ def _sample(
     )
 
 
-def _warmed_up(chain: Chain) -> Chain:
-    chain.warm_up()
-    return chain
-
-
 def _watched(draws: loop.Named) -> loop.Named:
     """The draws (chain, draw) on which the chains must agree, by their names in prose."""
     shared = {f"`{name}`": draws[name] for name in SCALARS if name in draws}
     return shared | {"the number of edges": draws["edges"].sum(axis=-1)}
 
 
-def _remarks(forms: Mapping[str, Form], probability: np.ndarray) -> tuple[str, ...]:
+def _remarks(forms: Forms, probability: np.ndarray) -> tuple[str, ...]:
     remarks, expected = [], probability.sum(axis=0).mean()
     if is_word(forms["bias"], "varying"):
         remarks.append(

@@ -1,15 +1,14 @@
 """Turn a panel, and how each parameter is fixed or learned, into the kernel's arguments."""
 
-from collections.abc import Mapping
-
 import numpy as np
+from numpy.random import Generator
 
-from pgnet.arguments import Form, is_fixed, is_word
+from pgnet.arguments import Form, Forms, is_fixed, is_word
 from pgnet.errors import InputError
 from pgnet.htergm.drift import rates_drift
-from pgnet.htergm.forms import TRANSITION, usual_density
+from pgnet.htergm.forms import usual_density
 from pgnet.htergm.gibbs.kernel import state as k
-from pgnet.htergm.gibbs.kernel.state import Given, State
+from pgnet.htergm.gibbs.kernel.state import TRANSITION, Given, State
 from pgnet.htergm.gibbs.kernel.sweep import no_graphs, set_graphs
 from pgnet.htergm.panel import Panel
 from pgnet.jit import Flags
@@ -17,7 +16,7 @@ from pgnet.jit import Flags
 _FORMS = {"shared": k.SHARED, "each": k.EACH, "varying": k.VARYING}
 
 
-def decide(panel: Panel, forms: Mapping[str, Form]) -> dict[str, Form]:
+def decide(panel: Panel, forms: Forms) -> dict[str, Form]:
     """Each parameter's form, with defaults in place of None, and arrays cut to the kept nodes."""
     strength, bias = forms["strength"], forms["bias"]
     if is_word(strength, "varying") or (is_fixed(strength) and len(strength) > 1):
@@ -38,7 +37,7 @@ def transition_priors(size: int) -> dict[str, tuple[float, float]]:
     return dict(zip(TRANSITION, [(density, 0.5), (density + 2.5, 1.5), (0.0, 1.0)], strict=True))
 
 
-def given_by(panel: Panel, forms: Mapping[str, Form], exact: bool) -> Given:
+def given_by(panel: Panel, forms: Forms, exact: bool) -> Given:
     """The kernel's data and model, for forms from `decide`. It learns those given as words."""
     learned = {name: _FORMS[form] for name, form in forms.items() if isinstance(form, str)}
     priors = transition_priors(len(panel.kept))
@@ -54,9 +53,7 @@ def given_by(panel: Panel, forms: Mapping[str, Form], exact: bool) -> Given:
     )
 
 
-def start(
-    panel: Panel, forms: Mapping[str, Form], given: Given, graphs: Flags, rng: np.random.Generator
-) -> State:
+def start(panel: Panel, forms: Forms, given: Given, graphs: Flags, rng: Generator) -> State:
     """A chain's first state: `graphs` (T, P, P), and random parameters near plausible values."""
     spins, (epochs, size, _) = panel.spins.T.astype(float, order="C"), graphs.shape
     scalars, bias = np.zeros(len(k.SCALARS)), np.zeros((epochs, size))
@@ -79,8 +76,6 @@ def start(
         bias[:] = rng.normal(spins.mean(axis=1) / 2, 0.2)
 
     spins[given.missing] = rng.choice([-1.0, 1.0], given.missing.sum())
-    state = State(
-        no_graphs(given), spins, np.array(strength, order="C"), bias, scalars, np.array([2**62, 0])
-    )
-    set_graphs(given, state.graphs, np.ascontiguousarray(graphs))
-    return state
+    counted = no_graphs(given)
+    set_graphs(given, counted, np.ascontiguousarray(graphs))
+    return State(counted, spins, np.array(strength, order="C"), bias, scalars, np.array([2**62, 0]))

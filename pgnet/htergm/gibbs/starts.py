@@ -46,10 +46,8 @@ def _mark(graphs: Flags, table: pd.DataFrame, panel: Panel) -> None:
     table = table[table["selected"]] if "selected" in table else table
     ends = [cells.text(table[name]) for name in ("source", "target")]
     for column in ends:
-        if (unknown := ~column.isin(panel.nodes)).any():
-            cells.refuse(column, unknown, "which is no node")
-    if (unknown := ~table["epoch"].isin(range(len(graphs)))).any():
-        cells.refuse(table["epoch"], unknown, "which is no epoch")
+        cells.refuse(column, ~column.isin(panel.nodes), "which is no node")
+    cells.refuse(table["epoch"], ~table["epoch"].isin(range(len(graphs))), "which is no epoch")
     source, target = (pd.Index(panel.names).get_indexer(column) for column in ends)
     kept = (source >= 0) & (target >= 0)
     graphs[table["epoch"].to_numpy(int)[kept], source[kept], target[kept]] = True

@@ -1,5 +1,6 @@
 """Choose the two penalties and the cutoff from the data."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from pgnet.htergm.drift import bias_blocks
 from pgnet.htergm.entries import Entries, candidates
 from pgnet.htergm.panel import Panel
 from pgnet.htergm.relax import criteria
-from pgnet.htergm.relax.nodes import Regressions, solve_path
+from pgnet.htergm.relax.nodes import Constraints, Regressions, solve_path
 from pgnet.htergm.relax.solver.problem import Penalty
 from pgnet.jit import Floats, Ints
 from pgnet.parallel import Arrays, Workers
@@ -24,13 +25,16 @@ _CLEARLY = 10.0  # a fall in the score; two in a row end the way down the fusion
 
 
 class Request(NamedTuple):
-    """What the user fixed, and None for what is to be chosen."""
+    """The arguments of `HTERGM.relax` that state the problem. A number that is None is chosen."""
 
-    sparsity: float | None
-    fusion: float | None
-    cutoff: float | None
-    norm: int
-    criterion: str
+    formulation: str
+    sparsity: float | None = None
+    fusion: float | None = None
+    norm: int = 1
+    solver: str = "auto"
+    cutoff: float | None = None
+    criterion: str = "bic"
+    constraints: Constraints | None = None
 
 
 def choose(
@@ -47,12 +51,14 @@ def choose(
     for number, fusion in enumerate(fusions):
         path = [Penalty(float(sparsity), float(fusion), request.norm) for sparsity in sparsities]
         stage = f"Choosing penalties, round {number + 1} of at most {len(fusions)}"
-        whole, *held = (
-            _score_path(panel, f, regressions, path, blocks, cutoffs, pool, stage) for f in folds
-        )
+        scores = []
+        for fold in folds:
+            fitted = fold.fitted._replace(strength=regressions.strength)
+            graphs = list(_graphs(panel, fitted, path, pool, stage))
+            scores.append(list(pool.map(stage, _score, graphs, fold, blocks, cutoffs)))
         tried = []
-        for penalty, (fit, length, count), *others in zip(path, whole, *held, strict=False):
-            score = np.sum(others, axis=0)[0] if held else fit - _CHARGE * length
+        for penalty, (fit, length, count), *held in zip(path, *scores, strict=False):
+            score = np.sum(held, axis=0)[0] if held else fit - _CHARGE * length
             columns = zip(cutoffs, count, score, fit - _CHARGE_FOR_ANY * length, strict=True)
             tried += [(*penalty[:2], *row) for row in columns]
         rows += tried
@@ -93,24 +99,15 @@ def _ladder(least: float, most: float, factor: float) -> Floats:
     return least * factor ** np.arange(int(max(np.log(most / least), 0) / np.log(factor)), -1, -1)
 
 
-def _score_path(
-    panel: Panel,
-    fold: criteria.Fold,
-    regressions: Regressions,
-    path: list[Penalty],
-    blocks: Ints,
-    cutoffs: Floats,
-    pool: Workers,
-    stage: str,
-) -> list[Arrays]:
-    size, fitted = len(panel.kept), fold.fitted._replace(strength=regressions.strength)
+def _graphs(
+    panel: Panel, fitted: Regressions, path: list[Penalty], pool: Workers, stage: str
+) -> Iterator[Entries]:
+    """The candidate edges at each penalty of the path, until some node's solution is too dense."""
+    size = len(panel.kept)
     found = list(pool.map(stage, solve_path, range(size), fitted, path, _TOLERANCE))
-    solutions = [
-        Entries.join(((node[at], node[at + 1]) for node in found), regressions.epochs, size)
-        for at in range(0, min(map(len, found)), 2)
-    ]
-    graphs = [candidates(solution, panel) for solution in solutions]
-    return list(pool.map(stage, _score, graphs, fold, blocks, cutoffs))
+    for at in range(0, min(map(len, found)), 2):
+        parts = ((node[at], node[at + 1]) for node in found)
+        yield candidates(Entries.join(parts, fitted.epochs, size), panel)
 
 
 def _score(graph: Entries, fold: criteria.Fold, blocks: Ints, cutoffs: Floats) -> Arrays:

@@ -32,28 +32,23 @@ class Regressions(NamedTuple):
 
     @classmethod
     def of(cls, panel: Panel) -> Self:
-        """Those of eq. 3."""
+        """The regressions of eq. 3, on all samples."""
         return cls(panel.spins, panel.member, len(panel.epochs), None)
 
     def rows(self, keep: Flags) -> Self:
-        """On some of the samples."""
+        """The same regressions, on the samples marked in `keep` (N,)."""
         return self._replace(spins=self.spins[keep], member=self.member[keep])
 
-    def scales(self, node: int) -> Floats:
-        """(T, P) what turns the problem's variable into beta."""
-        size = self.spins.shape[1]
-        scales = np.ones((1, size)) if self.strength is None else 2 * self.strength.of(node)
-        scales[:, node] = 1.0
-        return np.broadcast_to(scales, (self.epochs, size))
-
     def problem(self, node: int) -> Problem:
-        """That node's, on the samples in which it has a reading."""
+        """One node's regression, on the samples in which it has a reading."""
         seen = self.spins[:, node] != 0
         spins, member = self.spins[seen], self.member[seen]
         design = (spins * spins[:, node, None]).astype(float)
         design[:, node] = spins[:, node]
         if self.strength is not None:
-            design *= self.scales(node)[member]
+            scales = 2 * self.strength.of(node)  # beta = 2 strength A, beside the bias
+            scales[:, node] = 1.0
+            design *= scales[member % len(scales)]
         counts = np.bincount(member, minlength=self.epochs)
         starts = np.append(0, counts.cumsum())
         return Problem(design, 1 / counts[member], starts, node, self.strength is not None)
@@ -64,9 +59,8 @@ def minimise(problem: Problem, penalty: Penalty, b: Floats, tolerance: float = T
     # Past the most that the loss can pull, more fusion changes nothing and only loses digits.
     most = len(b) * (abs(problem.design).max(initial=0.0) + penalty.sparsity)
     if penalty.norm == 1 or penalty.fusion == 0 or len(b) == 1:
-        return fused.solve(
-            problem, Penalty(penalty.sparsity, min(penalty.fusion, most), 1), b, tolerance
-        )
+        capped = Penalty(penalty.sparsity, min(penalty.fusion, most), 1)
+        return fused.solve(problem, capped, b, tolerance)
     capped = penalty._replace(fusion=min(penalty.fusion, most * b.shape[1] ** 0.5))
     return screen.solve(problem, capped, b, tolerance)
 
@@ -101,7 +95,10 @@ def solve_with_cvxpy(
     names: Any,
     constraints: Constraints | None,
 ) -> Arrays:
-    """As `solve`. The solvers' word is not taken for optimality, where a bound can be computed."""
+    """The sparse solution by cvxpy, its objective, and its relative gap.
+
+    Without `constraints` the gap is from a structured solver's bound, not from cvxpy's own claim.
+    """
     from pgnet.htergm.relax import convex  # it loads cvxpy
 
     problem = regressions.problem(node)

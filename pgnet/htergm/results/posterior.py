@@ -23,12 +23,7 @@ _METHODS = {
     "exact": "Probabilities are from Gibbs sampling on the exact likelihood.",
     "pseudo": "Probabilities are from Gibbs sampling on the square root of the pseudo-likelihood.",
 }
-_DIMENSIONS = {
-    "bias": ["node"],
-    "edges": ["epoch"],
-    "edge": ["pair", "epoch"],
-    "strength": ["pair"],
-}
+_DIMS = {"bias": ["node"], "edges": ["epoch"], "edge": ["pair", "epoch"], "strength": ["pair"]}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,7 +66,7 @@ class RewiringPosterior(Rewiring):
         }
         spins = np.where(self._panel.spins, self._panel.spins, np.nan)
         groups = {"posterior": dict(self._draws), "observed_data": {"spins": spins}}
-        tree = from_dict(groups, coords=coords, dims=_DIMENSIONS | {"spins": ["reading", "node"]})
+        tree = from_dict(groups, coords=coords, dims=_DIMS | {"spins": ["reading", "node"]})
         for group in tree.children.values():
             del group.attrs["created_at"]  # the same result gives the same tree
         return tree
@@ -113,9 +108,9 @@ class RewiringPosterior(Rewiring):
     def _vanishes(self) -> Floats:
         """(pairs, T) the probability that an edge of the epoch before is gone."""
         on, epoch = self._means[..., ON], np.arange(len(self.epochs))
-        first, end = (ends[:, None] for ends in self._panel.together(*self._pairs))
+        before, now = (self._panel.together(t, *self._pairs[..., None]) for t in (epoch - 1, epoch))
         lost = self._means[..., APPEARED] - np.diff(on, prepend=0.0)
-        return np.where((first < epoch) & (epoch < end), lost.round(12).clip(0), 0.0)
+        return np.where(before & now, lost.round(12).clip(0), 0.0)
 
     def _turnover(self) -> dict[str, np.ndarray]:
         on, appeared = self._means[..., ON].sum(axis=0), self._means[..., APPEARED].sum(axis=0)

@@ -66,9 +66,7 @@ class Relaxation(Rewiring):
     @property
     def strength(self) -> "xr.DataArray | None":
         """The strengths that eq. 4 was solved with, over (epoch, target, source)."""
-        if self._strength is None:
-            return None
-        return self._dense(self._strength)
+        return None if self._strength is None else self._dense(self._strength)
 
     def edges(self, fdr: float = 0.1) -> pd.DataFrame:
         """The pairs on which both regressions agree, by epoch: the columns of `edges.csv`.
@@ -103,15 +101,11 @@ class Relaxation(Rewiring):
     def _turnover(self) -> dict[str, np.ndarray]:
         graph = self._graph()
         epoch, target, source = graph.axes()
-        first, end = self._panel.together(target, source)
-        before, after = (
-            np.isin(graph.keys + step, graph.keys) for step in (-graph.size, graph.size)
-        )
-        events = {
-            "edges": epoch,
-            "appear": epoch[~before & (epoch > first)],
-            "vanish": epoch[~after & (epoch + 1 < end)] + 1,
-        }
+        events = {"edges": epoch}
+        for name, step in (("appear", -1), ("vanish", 1)):
+            lacking = ~np.isin(graph.keys + step * graph.size, graph.keys)
+            changed = lacking & self._panel.together(epoch + step, target, source)
+            events[name] = np.maximum(epoch, epoch + step)[changed]  # it counts in the later epoch
         return {name: np.bincount(at, minlength=graph.epochs) // 2 for name, at in events.items()}
 
     def _beta(self, part: Entries) -> Floats:

@@ -1,7 +1,7 @@
 """What both methods of the htERGM return: a network for each epoch."""
 
 import abc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from pgnet.htergm.panel import Panel
 from pgnet.jit import Floats, Ints
-from pgnet.output.result import Result
+from pgnet.output.result import Result, Tables
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -64,9 +64,8 @@ class Rewiring(Result):
     def node_table(self) -> pd.DataFrame:
         """One row a node: its `threshold`, its share of `high` readings, and its epochs."""
         panel, index = self._panel, pd.Index(self.nodes, name="node")
-        high, readings = (
-            pd.Series(x.sum(axis=0), index) for x in (panel.readings > 0, panel.readings != 0)
-        )
+        high = pd.Series((panel.readings > 0).sum(axis=0), index)
+        readings = pd.Series((panel.readings != 0).sum(axis=0), index)
         spans = pd.DataFrame(panel.presence - [0, 1], panel.names, ["first_epoch", "last_epoch"])
         table = {"threshold": pd.Series(panel.thresholds, index, float), "readings": readings}
         return pd.DataFrame(table).assign(high=high / readings).join(spans.astype("Int64"))
@@ -123,9 +122,7 @@ class Rewiring(Result):
         epoch_plots.draw_lifetimes(edges, len(self.epochs), _MOST_LIFETIMES, lifetimes.subplots())
         return {"network.png": network, "lifetimes.png": lifetimes}
 
-    def _details(
-        self, tables: Mapping[str, pd.DataFrame], nodes: Sequence[str], edges: pd.DataFrame
-    ) -> "Details":
+    def _details(self, tables: Tables, nodes: Sequence[str], edges: pd.DataFrame) -> "Details":
         from pgnet.output.report import Details, epoch_charts  # it loads matplotlib
 
         spins = pd.DataFrame(self._panel.readings, columns=self.nodes)[list(nodes)]

@@ -30,16 +30,15 @@ class Tree(NamedTuple):
 
     @classmethod
     def for_nodes(cls, count: int) -> "Tree":
-        """Room for graphs of that many nodes."""
+        """Allocate a tree for graphs of `count` nodes."""
         entries = table_rows(count)
         order, scope, place, children = np.zeros((4, count), np.int64)
-        return cls(
-            order, scope, place, children, np.empty((entries, 6)), np.empty(entries, np.int64)
-        )
+        table, rows = np.empty((entries, 6)), np.empty(entries, np.int64)
+        return cls(order, scope, place, children, table, rows)
 
 
 def table_rows(nodes: int) -> int:
-    """Enough for any graph of up to 21 nodes, and for sparse graphs of more."""
+    """The rows to allocate: enough for any graph of up to 21 nodes, and for larger sparse ones."""
     return min(1 << nodes, _MOST_ENTRIES)
 
 
@@ -106,12 +105,8 @@ def sum_out(
         v = tree.order[step]
         top, size, rest = tree.place[v], 1, tree.scope[v]
         tie = agree[v, held] if graph[v] >> held & 1 else 1.0
-        table[top, 0], table[top, 1], table[top, 2], table[top, 3] = (
-            tie,
-            1,
-            field[v],
-            field[v] * tie,
-        )
+        table[top, 0], table[top, 1] = tie, 1.0
+        table[top, 2], table[top, 3] = field[v], field[v] * tie
         while rest:
             u = trailing_zeros(rest)
             rest &= rest - 1
@@ -163,9 +158,8 @@ def find_means(held: int, tree: Tree, means: Floats) -> None:
             child = trailing_zeros(rest)
             rest &= rest - 1
             stride = _match(tree, v, child)
-            for s in range(
-                tree.place[child], tree.place[child] + (1 << count_bits(tree.scope[child]))
-            ):
+            start = tree.place[child]
+            for s in range(start, start + (1 << count_bits(tree.scope[child]))):
                 table[s, 4] = table[s, 5] = 0.0
             for s in range(size):
                 for lane in range(2):

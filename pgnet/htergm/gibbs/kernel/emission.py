@@ -29,9 +29,8 @@ class Room(NamedTuple):
     odds: Floats  # (P, N) pseudo: that each spin is up, given the others
     chance: Floats  # (2, N) pseudo: q in each conditional; exact: row 0 has each epoch's
     events: Floats  # (T,) how often the event happened
-    path: (
-        Floats  # (2, T, 5) for two strengths: the filter's (off, on); the transition's two; a draw
-    )
+    # (2, T, 5) for two strengths: the filter's (off, on); the transition's two; a draw
+    path: Floats
     rates: Floats  # (3, 3) as `base_rates` gives them
     products: Floats  # (T, P, P) the sums of two spins' products; NaN until known
     strength: Floats  # (P, P) a move of all at once is tried in these two
@@ -39,7 +38,7 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, given: Given) -> "Room":
-        """Room for that model."""
+        """Allocate the working arrays for the model and data in `given`."""
         (size, samples), epochs = given.missing.shape, len(given.starts) - 1
         return cls(
             Tree.for_nodes(size if given.exact else 1),
@@ -103,23 +102,20 @@ def eliminate(state: State, room: Room, t: int, held: int) -> tuple[float, float
 
 @hot
 def refresh(given: Given, state: State, room: Room, i: int, first: int, end: int) -> None:
-    """Bring `means` and `up` up to date for node i in those epochs."""
+    """Bring `means` and `up` up to date for node i, in the epochs from `first` to before `end`."""
     masks = state.graphs.masks[0]
     for t in range(first, end):
         if not room.stale[t] or given.starts[t] == given.starts[t + 1]:
             continue
         same = t > 0 and not room.stale[t - 1]
         for j in range(masks.shape[1]):
-            same = (
-                same and masks[t, j] == masks[t - 1, j] and room.field[t, j] == room.field[t - 1, j]
-            )
+            same = same and masks[t, j] == masks[t - 1, j]
+            same = same and room.field[t, j] == room.field[t - 1, j]
         if same:
             room.up[t] = room.up[t - 1]
             for j in range(masks.shape[1]):
-                room.means[t, 0, j], room.means[t, 1, j] = (
-                    room.means[t - 1, 0, j],
-                    room.means[t - 1, 1, j],
-                )
+                room.means[t, 0, j] = room.means[t - 1, 0, j]
+                room.means[t, 1, j] = room.means[t - 1, 1, j]
         else:
             log_down, log_up = eliminate(state, room, t, i)
             if state.work[1]:
@@ -131,7 +127,7 @@ def refresh(given: Given, state: State, room: Room, i: int, first: int, end: int
 
 @kernel
 def multiply_spins(given: Given, state: State, room: Room) -> None:
-    """Fill in `products`."""
+    """Fill in `room.products`: for each epoch, the sum of x_i x_j over its samples."""
     for t in range(len(room.up)):
         spins = np.ascontiguousarray(state.spins[:, given.starts[t] : given.starts[t + 1]])
         np.dot(spins, spins.T, room.products[t])
@@ -160,14 +156,10 @@ def weigh_pair(
             same = (1 + up * room.means[t, 1, j] - (1 - up) * room.means[t, 0, j]) / 2
             room.chance[0, t] = same / (same + agree * (1 - same))
         elif t + 1 == end or edge[t + 1] != edge[t]:  # long loops are faster than one an epoch
-            stop = given.starts[t + 1]
-            _agreeing(
-                room.odds[i, start:stop], state.spins[j, start:], agree, room.chance[0, start:]
-            )
-            _agreeing(
-                room.odds[j, start:stop], state.spins[i, start:], agree, room.chance[1, start:]
-            )
-            start = stop
+            span = slice(start, given.starts[t + 1])
+            _agreeing(room.odds[i, span], state.spins[j, span], agree, room.chance[0, span])
+            _agreeing(room.odds[j, span], state.spins[i, span], agree, room.chance[1, span])
+            start = given.starts[t + 1]
 
 
 @hot
@@ -209,7 +201,7 @@ def log_ratio(given: Given, room: Room, t: int, change: float, rise: float) -> f
 
 @hot
 def log_likelihood(given: Given, state: State, room: Room) -> float:
-    """Of the spins of the nodes that are present, missing ones included. It calls `prepare`."""
+    """The log-likelihood of the present nodes' spins, imputed ones too. It calls `prepare`."""
     prepare(given, state, room)
     total, scale = 0.0, 1.0
     for t in range(len(room.up)):

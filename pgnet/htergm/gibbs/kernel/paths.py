@@ -5,20 +5,11 @@ through which the pair also changes the others' next transitions: so it is then 
 """
 
 import numpy as np
+from numpy.random import Generator
 
+from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel.emission import Room, log_ratio, tilt, weigh_pair
-from pgnet.htergm.gibbs.kernel.state import (
-    EACH,
-    FIXED,
-    LARGEST_STRENGTH,
-    SHARE,
-    SIGNS,
-    SIZE,
-    SPREAD,
-    TRANSITIVITY,
-    Given,
-    State,
-)
+from pgnet.htergm.gibbs.kernel.state import Given, State
 from pgnet.htergm.gibbs.kernel.transition import degree, flip, log_prior, window
 from pgnet.jit import Floats, hot
 
@@ -26,19 +17,16 @@ _OFF, _ON, _FROM_OFF, _FROM_ON, _DRAWN = range(5)
 
 
 @hot
-def prior_strength(given: Given, scalars: Floats, rng: np.random.Generator) -> float:
+def prior_strength(given: Given, scalars: Floats, rng: Generator) -> float:
     """A draw from the strengths' prior."""
-    size = np.exp(
-        scalars[SIZE] - SPREAD * np.log(rng.standard_exponential()) * (given.strength == EACH)
-    )
-    return size if rng.random() < scalars[SHARE] else -size
+    gumbel = -np.log(rng.standard_exponential())
+    size = np.exp(scalars[k.SIZE] + k.SPREAD * gumbel * (given.strength == k.EACH))
+    return size if rng.random() < scalars[k.SHARE] else -size
 
 
 @hot
-def update_pair(
-    given: Given, state: State, room: Room, i: int, j: int, rng: np.random.Generator
-) -> None:
-    """One update, which leaves the posterior as it is."""
+def update_pair(given: Given, state: State, room: Room, i: int, j: int, rng: Generator) -> None:
+    """Update the strength of the pair (i, j), and then its edge in all epochs."""
     first, end = window(given, i, j)
     if first >= end:
         return
@@ -46,9 +34,9 @@ def update_pair(
     _transitions(state, room, i, j, first, end)
     old = new = state.strength[i, j]
     path, evidence = room.path[0], _filter(given, room, old, first, end, room.path[0])
-    if given.strength != FIXED:
+    if given.strength != k.FIXED:
         offer, log_odds = _offer(given, state.scalars, old, rng)
-        if abs(offer) < LARGEST_STRENGTH and offer != old:
+        if abs(offer) < k.LARGEST_STRENGTH and offer != old:
             log_odds += _filter(given, room, offer, first, end, room.path[1]) - evidence
             if -rng.standard_exponential() < log_odds:
                 path, new = room.path[1], offer
@@ -57,16 +45,14 @@ def update_pair(
     for t in range(end - 1, first - 1, -1):
         off, on = path[t, _OFF], path[t, _ON]
         if t + 1 < end:
-            off, on = (
-                off * _moving(room, t + 1, 0, drawn[t + 1]),
-                on * _moving(room, t + 1, 1, drawn[t + 1]),
-            )
+            off *= _moving(room, t + 1, 0, drawn[t + 1])
+            on *= _moving(room, t + 1, 1, drawn[t + 1])
         drawn[t] = rng.random() * (off + on) < on
         moved = moved or drawn[t] != edge[t]
     had = room.path[1, :, _DRAWN]
     for t in range(first, end):
         had[t] = edge[t]
-    if moved and not _try_path(given, state, room, i, j, first, end, rng):
+    if moved and not _try_path(given, state, room, i, j, rng):
         return
 
     agree = room.agree[i, j] if new == old else np.exp(2 * new)
@@ -86,16 +72,15 @@ def update_pair(
 
 
 @hot
-def _offer(
-    given: Given, scalars: Floats, old: float, rng: np.random.Generator
-) -> tuple[float, float]:
+def _offer(given: Given, scalars: Floats, old: float, rng: Generator) -> tuple[float, float]:
     """A strength to try, and the log ratio of the prior and the proposal."""
-    if given.strength == SIGNS:
-        return abs(old) if rng.random() < scalars[SHARE] else -abs(old), 0.0
-    if given.strength != EACH or rng.random() < 0.5:
+    if given.strength == k.SIGNS:
+        return abs(old) if rng.random() < scalars[k.SHARE] else -abs(old), 0.0
+    if given.strength != k.EACH or rng.random() < 0.5:
         return prior_strength(given, scalars, rng), 0.0
-    step, away = rng.random() * 0.5 * rng.standard_normal(), np.log(abs(old)) - scalars[SIZE]
-    return old * np.exp(step), -step / SPREAD - np.exp(-away / SPREAD) * np.expm1(-step / SPREAD)
+    step, away = rng.random() * 0.5 * rng.standard_normal(), np.log(abs(old)) - scalars[k.SIZE]
+    log_odds = -step / k.SPREAD - np.exp(-away / k.SPREAD) * np.expm1(-step / k.SPREAD)
+    return old * np.exp(step), log_odds
 
 
 @hot
@@ -106,10 +91,10 @@ def _transitions(state: State, room: Room, i: int, j: int, first: int, end: int)
     path[first, _FROM_OFF] = path[first, _FROM_ON] = room.rates[2, 2]
     for t in range(first + 1, end):
         path[t, _FROM_OFF], path[t, _FROM_ON] = from_off, from_on
-        if graphs.shared[t - 1, i, j] and state.scalars[TRANSITIVITY]:
+        if graphs.shared[t - 1, i, j] and state.scalars[k.TRANSITIVITY]:
             own = degree(graphs, t - 1, i) + degree(graphs, t - 1, j) - 2  # wedges with this edge
             others = graphs.wedges[t] - own * graphs.edge[t - 1, i, j]
-            lift = state.scalars[TRANSITIVITY] * size * graphs.shared[t - 1, i, j] / others
+            lift = state.scalars[k.TRANSITIVITY] * size * graphs.shared[t - 1, i, j] / others
             lift = np.exp(min(max(lift, -200.0), 200.0))
             path[t, _FROM_OFF], path[t, _FROM_ON] = from_off * lift, from_on * lift
 
@@ -140,23 +125,15 @@ def _filter(given: Given, room: Room, strength: float, first: int, end: int, pat
 
 
 @hot
-def _try_path(
-    given: Given,
-    state: State,
-    room: Room,
-    i: int,
-    j: int,
-    first: int,
-    end: int,
-    rng: np.random.Generator,
-) -> bool:
+def _try_path(given: Given, state: State, room: Room, i: int, j: int, rng: Generator) -> bool:
     """Put the drawn path into the graphs, and take it out again if transitivity rejects it."""
+    first, end = window(given, i, j)
     graphs, drawn, had = state.graphs, room.path[0, :, _DRAWN], room.path[1, :, _DRAWN]
     log_odds, fresh = 0.0, room.path[1, :, _FROM_OFF]
     for t in range(first, end):
         if drawn[t] != had[t]:
             flip(given, graphs, t, i, j)
-    if not state.scalars[TRANSITIVITY]:
+    if not state.scalars[k.TRANSITIVITY]:
         return True
     for t in range(first, min(end + 1, len(drawn))):
         before, fresh[t] = max(t - 1, first), graphs.logp[t]
@@ -164,10 +141,8 @@ def _try_path(
             fresh[t] = log_prior(graphs, state.scalars, room.rates, t)
             log_odds += fresh[t] - graphs.logp[t]
             if t < end:
-                log_odds += np.log(
-                    _moving(room, t, had[before], had[t])
-                    / _moving(room, t, drawn[before], drawn[t])
-                )
+                back = _moving(room, t, had[before], had[t])
+                log_odds += np.log(back / _moving(room, t, drawn[before], drawn[t]))
     accepted = -rng.standard_exponential() < log_odds
     for t in range(first, min(end + 1, len(drawn))):
         if accepted:

@@ -12,14 +12,8 @@ FIXED, SHARED, EACH, VARYING, SIGNS = range(5)
 # The places in `State.scalars`. A strength's log size is SIZE plus SPREAD times a Gumbel variable,
 # and it is positive with probability SHARE. A bias that varies takes normal STEPs.
 DENSITY, STABILITY, TRANSITIVITY, SIZE, SHARE, STEP = range(6)
-SCALARS = (
-    "density",
-    "stability",
-    "transitivity",
-    "typical_strength",
-    "share_positive",
-    "bias_step",
-)
+TRANSITION = ("density", "stability", "transitivity")
+SCALARS = (*TRANSITION, "typical_strength", "share_positive", "bias_step")
 # The Gumbel law has room for a few strong edges, and none for many that are too weak to see.
 SPREAD = 0.25
 BIAS_SD, SIZE_PRIOR = 1.5, (-0.8, 0.3)  # normal priors: the deviation; the mean and deviation

@@ -1,26 +1,15 @@
 """The entries of the sampler."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pgnet.htergm.gibbs.kernel import parameters
+from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel.emission import Room, multiply_spins, prepare
 from pgnet.htergm.gibbs.kernel.paths import update_pair
-from pgnet.htergm.gibbs.kernel.state import (
-    APPEARED,
-    EACH,
-    ON,
-    SHARED,
-    SQUARE,
-    VARYING,
-    WEIGHT,
-    Given,
-    Graphs,
-    State,
-)
+from pgnet.htergm.gibbs.kernel.state import Given, Graphs, State
 from pgnet.htergm.gibbs.kernel.together import move_together
 from pgnet.htergm.gibbs.kernel.transition import count, flip, window
-from pgnet.jit import Floats, entry, hot
+from pgnet.jit import Flags, Floats, entry, hot
 
 
 def no_graphs(given: Given) -> Graphs:
@@ -48,7 +37,7 @@ def _count_pairs(given: Given, graphs: Graphs) -> None:
 
 
 @entry
-def set_graphs(given: Given, graphs: Graphs, wanted: NDArray[np.bool_]) -> None:
+def set_graphs(given: Given, graphs: Graphs, wanted: Flags) -> None:
     """Take the edges above the diagonal of `wanted` (T, P, P), where both nodes are present."""
     for j in range(len(given.presence)):
         for i in range(j):
@@ -62,22 +51,22 @@ def set_graphs(given: Given, graphs: Graphs, wanted: NDArray[np.bool_]) -> None:
 def run(
     given: Given, state: State, room: Room, rng: np.random.Generator, sweeps: int, tally: Floats
 ) -> None:
-    """Make that many sweeps, and add each to the tally (pairs, T, 4) unless that is empty."""
+    """Make `sweeps` Gibbs sweeps, and add each to `tally` (pairs, T, 4) unless it is empty."""
     size = len(state.strength)
     for _ in range(sweeps):
         if parameters.fill_missing(given, state, rng) or np.isnan(room.products[0, 0, 0]):
             multiply_spins(given, state, room)
         parameters.update_transition(given, state, room, rng)
-        if given.bias == VARYING:
+        if given.bias == k.VARYING:
             parameters.update_step(state, rng)
-        if given.strength in (SHARED, EACH):
+        if given.strength in (k.SHARED, k.EACH):
             parameters.update_strengths_law(given, state, rng)
         move_together(given, state, room, rng)
         prepare(given, state, room)
         parameters.total_prior(state, room)
         for i in range(size):
             room.stale.fill(True)
-            if given.bias in (EACH, VARYING):
+            if given.bias in (k.EACH, k.VARYING):
                 parameters.update_bias(given, state, room, i, rng)
             # Once a node's means are known, its pairs cost little: so each is updated twice.
             for j in range(size if given.exact else i):
@@ -97,8 +86,8 @@ def _add(given: Given, state: State, tally: Floats) -> None:
             first, end = window(given, i, j)
             for t in range(first, end):
                 if edge[t, i, j]:
-                    tally[pair, t, ON] += 1
-                    tally[pair, t, APPEARED] += t > first and not edge[t - 1, i, j]
-                    tally[pair, t, WEIGHT] += state.strength[i, j]
-                    tally[pair, t, SQUARE] += state.strength[i, j] ** 2
+                    tally[pair, t, k.ON] += 1
+                    tally[pair, t, k.APPEARED] += t > first and not edge[t - 1, i, j]
+                    tally[pair, t, k.WEIGHT] += state.strength[i, j]
+                    tally[pair, t, k.SQUARE] += state.strength[i, j] ** 2
             pair += 1

@@ -16,7 +16,7 @@ _LEVEL = -1  # the bias that all nodes share, beside the places in `scalars`
 
 @hot
 def move_together(given: Given, state: State, room: Room, rng: np.random.Generator) -> None:
-    """A Metropolis step in each such parameter that the model has."""
+    """A Metropolis step in each that is learned: typical strength, bias step and shared bias."""
     before, scalars = np.nan, state.scalars
     for what, learned in (
         (k.SIZE, given.strength in (k.SHARED, k.EACH)),
@@ -37,10 +37,10 @@ def move_together(given: Given, state: State, room: Room, rng: np.random.Generat
                     state.strength[i, j] = room.strength[i, j]
                 for t in range(len(state.bias)):
                     state.bias[t, i] = room.bias[t, i]
-            if what != _LEVEL:
-                scalars[what] = (
-                    scalars[what] + step if what == k.SIZE else scalars[what] * np.exp(step)
-                )
+            if what == k.SIZE:
+                scalars[what] += step
+            elif what == k.STEP:
+                scalars[what] *= np.exp(step)
 
 
 @hot
@@ -59,7 +59,10 @@ def _move_strengths(state: State, room: Room, what: int, step: float) -> float:
 
 @hot
 def _move_biases(state: State, room: Room, what: int, step: float) -> float:
-    """The same for the biases. A walk is stretched around its mean."""
+    """Put the biases that go with the step into the room, and return the prior's log ratio.
+
+    Biases that follow a random walk are stretched around their mean.
+    """
     (epochs, size), total = state.bias.shape, 0.0
     stretch, lift = np.expm1(step) if what == k.STEP else 0.0, step if what == _LEVEL else 0.0
     for i in range(size):
@@ -72,7 +75,6 @@ def _move_biases(state: State, room: Room, what: int, step: float) -> float:
             total += shift(state.bias[0, i], room.bias[0, i] - state.bias[0, i], (0.0, k.BIAS_SD))
     if what == k.STEP:
         shape, scale = k.STEP_PRIOR
-        total -= 2 * shape * step + scale / (epochs * state.scalars[k.STEP] ** 2) * np.expm1(
-            -2 * step
-        )
+        variance = epochs * state.scalars[k.STEP] ** 2
+        total -= 2 * shape * step + scale / variance * np.expm1(-2 * step)
     return total

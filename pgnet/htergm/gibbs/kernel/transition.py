@@ -19,19 +19,17 @@ def softplus(x: float) -> float:
 @inlined
 def window(given: Given, i: int, j: int) -> tuple[int, int]:
     """The first epoch in which both nodes are present, and the end of those."""
-    return max(given.presence[i, 0], given.presence[j, 0]), min(
-        given.presence[i, 1], given.presence[j, 1]
-    )
+    first = max(given.presence[i, 0], given.presence[j, 0])
+    return first, min(given.presence[i, 1], given.presence[j, 1])
 
 
 @inlined
 def count(given: Given, graphs: Graphs, t: int, i: int, j: int, sign: int) -> None:
-    """Add that pair to the counts of epoch t, or take it out."""
+    """Add the pair (i, j) to the counts of epoch t, or with `sign` -1 take it out."""
     first, end = window(given, i, j)
     if first <= t < end:
-        last, shared = (
-            (graphs.edge[t - 1, i, j], graphs.shared[t - 1, i, j]) if t > first else (_NEW, 0)
-        )
+        last = graphs.edge[t - 1, i, j] if t > first else _NEW
+        shared = graphs.shared[t - 1, i, j] if t > first else 0
         graphs.pairs[t, last, shared] += sign
         graphs.edges[t, last] += sign * graphs.edge[t, i, j]
         graphs.edges[t, 3] += sign * graphs.edge[t, i, j] * shared
@@ -107,10 +105,9 @@ def log_prior(graphs: Graphs, scalars: Floats, rates: Floats, t: int) -> float:
                 break
             odds, inverse, pairs = odds * rise, inverse * (1 / rise), graphs.pairs[t, last, shared]
             y, left = min(odds, inverse), left - pairs
-            rest = (
-                y * (1 - y * (1 / 2 - y * (1 / 3 - y * (1 / 4 - y * 0.2))))
-                if y < 0.003
-                else np.log(1 + y)
-            )
+            if y < 0.003:
+                rest = y * (1 - y * (1 / 2 - y * (1 / 3 - y * (1 / 4 - y * 0.2))))
+            else:
+                rest = np.log(1 + y)
             total -= pairs * (max(rates[0, last] + each * shared, 0.0) + rest)
     return total

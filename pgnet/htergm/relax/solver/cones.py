@@ -41,7 +41,7 @@ class Curvature(NamedTuple):
 def start(
     problem: Problem, penalty: Penalty, b: Floats, barrier: float, heft: float
 ) -> tuple[Point, Costs]:
-    """The centred point for that barrier around b, which is moved inside its limits.
+    """The centred point for the given `barrier` around b, which is moved inside its limits.
 
     A change's barrier is `heft` times that of a slack.
     """
@@ -62,11 +62,8 @@ def start(
             point.sides[0, 0, t, j], point.sides[1, 0, t, j] = below, barrier / below
             point.sides[0, 1, t, j], point.sides[1, 1, t, j] = above, barrier / above
     for t in range(epochs - 1):
-        primal, dual, half = (
-            point.changes[0, t],
-            point.changes[1, t],
-            heft * barrier / penalty.fusion / 2,
-        )
+        primal, dual = point.changes[0, t], point.changes[1, t]
+        half = heft * barrier / penalty.fusion / 2
         for j in range(size):
             primal[j + 1] = b[t + 1, j] - b[t, j]
         primal[0] = half + np.sqrt(half**2 + dot(primal[1:], primal[1:]))
@@ -82,16 +79,14 @@ def _hyperbolic(one: Floats, other: Floats) -> float:
 
 @entry
 def curvature(point: Point, costs: Costs) -> Curvature:
-    """The cones' part of the Newton system at that point."""
+    """The cones' part of the Newton system at `point`."""
     sides, (_, cones, width) = point.sides, point.changes.shape
     stiffness, link = np.empty((cones + 1, width - 1)), np.empty(cones)
     axis, scaling = np.empty((cones, width - 1)), np.empty((cones, width))
     for t in range(cones + 1):
         for j in range(width - 1):
-            below, above = (
-                sides[1, 0, t, j] / sides[0, 0, t, j],
-                sides[1, 1, t, j] / sides[0, 1, t, j],
-            )
+            below = sides[1, 0, t, j] / sides[0, 0, t, j]
+            above = sides[1, 1, t, j] / sides[0, 1, t, j]
             both = below + above
             stiffness[t, j] = 4 * below * above / both if costs.free[j] else both
     for t in range(cones):
@@ -147,10 +142,8 @@ def right_side(point: Point, costs: Costs, bend: Curvature, step: Point, force: 
     sides, right = point.sides, np.empty_like(force)
     for t in range(len(right)):
         for j in range(right.shape[1]):
-            below, above = (
-                sides[1, 0, t, j] * sides[0, 1, t, j],
-                sides[1, 1, t, j] * sides[0, 0, t, j],
-            )
+            below = sides[1, 0, t, j] * sides[0, 1, t, j]
+            above = sides[1, 1, t, j] * sides[0, 0, t, j]
             one, other = step.sides[1, 0, t, j], step.sides[1, 1, t, j]
             lean = (below - above) / (below + above) * (one + other - costs.sparsity[j])
             right[t, j] = force[t, j] + one - other - (lean if costs.free[j] else costs.sparsity[j])
@@ -169,14 +162,10 @@ def complete(point: Point, costs: Costs, bend: Curvature, move: Floats, step: Po
     sides, out = point.sides, step.sides
     for t in range(len(move)):
         for j in range(move.shape[1]):
-            below, above = (
-                sides[1, 0, t, j] / sides[0, 0, t, j],
-                sides[1, 1, t, j] / sides[0, 1, t, j],
-            )
-            spare, share = (
-                out[1, 0, t, j] + out[1, 1, t, j] - costs.sparsity[j],
-                1 / (below + above),
-            )
+            below = sides[1, 0, t, j] / sides[0, 0, t, j]
+            above = sides[1, 1, t, j] / sides[0, 1, t, j]
+            spare = out[1, 0, t, j] + out[1, 1, t, j] - costs.sparsity[j]
+            share = 1 / (below + above)
             one = (spare + 2 * above * move[t, j]) * share if costs.free[j] else move[t, j]
             other = (spare - 2 * below * move[t, j]) * share if costs.free[j] else -move[t, j]
             out[0, 0, t, j], out[0, 1, t, j] = one, other
@@ -184,12 +173,8 @@ def complete(point: Point, costs: Costs, bend: Curvature, move: Floats, step: Po
             out[1, 1, t, j] -= above * other + sides[1, 1, t, j]
     longest = _room(sides.ravel(), out.ravel())
     for t in range(len(bend.link)):
-        v, link, primal, dual = (
-            bend.scaling[t],
-            bend.link[t],
-            step.changes[0, t],
-            step.changes[1, t],
-        )
+        v, link = bend.scaling[t], bend.link[t]
+        primal, dual = step.changes[0, t], step.changes[1, t]
         for j in range(move.shape[1]):
             primal[j + 1] = move[t + 1, j] - move[t, j]
         spare, along = (dual[0] - costs.fusion) / link, dot(v[1:], primal[1:])
@@ -217,31 +202,25 @@ def _room(values: Floats, moves: Floats) -> float:
 
 
 @summing
-def _products(one: Floats, one_step: Floats, other: Floats, step: Floats, length: float) -> float:
+def _products(here: Floats, onward: Floats, length: float) -> float:
+    """The sum of primal times dual in here + length * onward, both (2, entries)."""
     total = 0.0
-    for at in range(len(one)):
-        total += (one[at] + length * one_step[at]) * (other[at] + length * step[at])
+    for at in range(here.shape[1]):
+        total += (here[0, at] + length * onward[0, at]) * (here[1, at] + length * onward[1, at])
     return total
 
 
 @entry
 def slack(point: Point, step: Point, length: float) -> float:
-    """The sum of primal times dual over all cones, that far along the step."""
-    total = 0.0
-    for here, onward in (
-        (point.sides.reshape(2, -1), step.sides.reshape(2, -1)),
-        (point.changes.reshape(2, -1), step.changes.reshape(2, -1)),
-    ):
-        total += _products(here[0], onward[0], here[1], onward[1], length)
-    return total
+    """The sum of primal times dual over all cones, at point + length * step."""
+    sides = _products(point.sides.reshape(2, -1), step.sides.reshape(2, -1), length)
+    return sides + _products(point.changes.reshape(2, -1), step.changes.reshape(2, -1), length)
 
 
 @entry
 def advance(point: Point, step: Point, length: float) -> None:
-    """Move that far along the step, and clear it for the next."""
-    for here, onward in (
-        (point.sides.ravel(), step.sides.ravel()),
-        (point.changes.ravel(), step.changes.ravel()),
-    ):
-        add(here, length, onward)
-        onward.fill(0.0)
+    """Add length * step to the point, and clear the step for the next."""
+    add(point.sides.ravel(), length, step.sides.ravel())
+    add(point.changes.ravel(), length, step.changes.ravel())
+    step.sides.ravel().fill(0.0)
+    step.changes.ravel().fill(0.0)

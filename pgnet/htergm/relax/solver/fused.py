@@ -9,20 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgnet.htergm.relax.solver.problem import (
-    Penalty,
-    Problem,
-    add,
-    dot,
-    gains,
-    limits,
-    logistic,
-    lower_bound,
-    margins,
-    objective,
-    pull,
-    relative_gap,
-)
+from pgnet.htergm.relax.solver import problem as lasso
+from pgnet.htergm.relax.solver.problem import Penalty, Problem, add, dot
 from pgnet.htergm.relax.solver.skyline import newton_step
 from pgnet.jit import Floats, Ints, entry, hot, kernel
 
@@ -44,12 +32,12 @@ class _Step(NamedTuple):
 @entry
 def solve(problem: Problem, penalty: Penalty, b: Floats, tolerance: float) -> float:
     """Move b (T, P) to the minimum, and return the lower bound that certifies it."""
-    low, high, cost = limits(problem, penalty)
-    margin, reach, bound = margins(problem, b), _FIRST_REACH, -np.inf
+    low, high, cost = lasso.limits(problem, penalty)
+    margin, reach, bound = lasso.margins(problem, b), _FIRST_REACH, -np.inf
     for _ in range(_STEPS):
-        gain = gains(problem, penalty, pull(problem, margin), penalty.fusion)
-        bound = max(bound, lower_bound(problem, margin, gain))
-        if relative_gap(objective(problem, penalty, b), bound) <= tolerance:
+        gain = lasso.gains(problem, penalty, lasso.pull(problem, margin), penalty.fusion)
+        bound = max(bound, lasso.lower_bound(problem, margin, gain))
+        if lasso.relative_gap(lasso.objective(problem, penalty, b), bound) <= tolerance:
             break
         chosen = _working_set(b, gain)
         size = len(chosen)
@@ -139,7 +127,7 @@ def _dual(
     force, aim, work = np.empty(len(margin)), np.empty(epochs), np.empty((5, 2 * epochs))
     value = distance = 0.0
     for d in range(len(margin)):
-        loss, doubt[d] = logistic(margin[d])
+        loss, doubt[d] = lasso.logistic(margin[d])
         force[d], error[d] = problem.weight[d] * doubt[d], -margin[d]
         value -= problem.weight[d] * loss
     for j in range(len(b)):
@@ -193,12 +181,8 @@ def _denoise(aim: Floats, weight: float, path: Floats, work: Floats) -> None:
 def _free_runs(starts: Ints, step: _Step, b: Floats) -> tuple[Ints, Floats]:
     """The runs of b that can move, as `newton_step` takes them, and the step's hold on each."""
     size, epochs = b.shape
-    runs, ridge, opened = (
-        np.empty((b.size, 3), np.int64),
-        np.empty(b.size),
-        np.zeros(size, np.int64),
-    )
-    count = 0
+    runs, ridge = np.empty((b.size, 3), np.int64), np.empty(b.size)
+    opened, count = np.zeros(size, np.int64), 0
     for t in range(epochs):
         for j in range(size):
             if t + 1 == epochs or not step.fusion or b[j, t + 1] != b[j, t]:

@@ -4,19 +4,8 @@ import numpy as np
 from scipy import special
 
 from pgnet.htergm.relax.solver import cones
-from pgnet.htergm.relax.solver.problem import (
-    Penalty,
-    Problem,
-    add,
-    dot,
-    gains,
-    limits,
-    lower_bound,
-    margins,
-    objective,
-    pull,
-    relative_gap,
-)
+from pgnet.htergm.relax.solver import problem as lasso
+from pgnet.htergm.relax.solver.problem import Penalty, Problem, add, dot
 from pgnet.htergm.relax.solver.systems import factorise
 from pgnet.jit import Floats, entry
 
@@ -33,22 +22,22 @@ def solve(
 
     Returns the lower bound that certifies it, with the last margins and multipliers.
     """
-    b, value, bound = best.copy(), objective(problem, penalty, best), -np.inf
+    b, value, bound = best.copy(), lasso.objective(problem, penalty, best), -np.inf
     heft = max(_HEFT * b.shape[1], 1.0)
     point, costs = cones.start(problem, penalty, b, _BARRIER / b.shape[1], heft)
     step = cones.Point(np.zeros_like(point.sides), np.zeros_like(point.changes))
     degree, held = 2 * b.size + heft * (len(b) - 1), point.changes[1, :, 1:]
     for _ in range(_STEPS):
-        margin = margins(problem, b)
-        force, slack = pull(problem, margin), cones.slack(point, step, 0.0)
+        margin = lasso.margins(problem, b)
+        force, slack = lasso.pull(problem, margin), cones.slack(point, step, 0.0)
         if not slack > 1e-6 * tolerance:
             break
         if slack < 300 * tolerance * value:
             bound = max(bound, certify(problem, penalty, margin, force, held)[0])
             rounded = _rounded(problem, penalty, point, b)
-            if (found := objective(problem, penalty, rounded)) < value:
+            if (found := lasso.objective(problem, penalty, rounded)) < value:
                 best[:], value = rounded, found
-            if relative_gap(value, bound) <= tolerance:
+            if lasso.relative_gap(value, bound) <= tolerance:
                 break
 
         bend, doubt = cones.curvature(point, costs), special.expit(margin)
@@ -71,8 +60,8 @@ def certify(
     """The lower bound and the gains, from margins, their pull, and the changes' multipliers."""
     rest = force.copy()
     _take_up(rest, np.ascontiguousarray(held), penalty.fusion)
-    gain = gains(problem, penalty, rest, 0.0)
-    return lower_bound(problem, margin, gain), gain
+    gain = lasso.gains(problem, penalty, rest, 0.0)
+    return lasso.lower_bound(problem, margin, gain), gain
 
 
 @entry
@@ -86,7 +75,7 @@ def _take_up(force: Floats, held: Floats, fusion: float) -> None:
 @entry
 def _rounded(problem: Problem, penalty: Penalty, point: cones.Point, b: Floats) -> Floats:
     """b on the face that the point nears: of a slack and its multiplier, the smaller is zero."""
-    low, high, cost = limits(problem, penalty)
+    low, high, cost = lasso.limits(problem, penalty)
     out, opened = np.empty_like(b), 0
     for end in range(1, len(b) + 1):
         if end < len(b):

@@ -1,4 +1,4 @@
-"""One node's problem, its objective, and the bound that certifies a solution.
+"""One node's fused lasso: its objective, and the bound that certifies a solution.
 
 Both formulations minimise, over b (T, P),
 
@@ -72,7 +72,7 @@ def margins(problem: Problem, b: Floats) -> Floats:
 
 @entry
 def pull(problem: Problem, margin: Floats) -> Floats:
-    """(T, P) minus the loss's gradient, where the samples have those margins."""
+    """(T, P) minus the loss's gradient, where the samples have the log odds `margin` (N,)."""
     total = np.zeros((len(problem.starts) - 1, problem.design.shape[1]))
     for t in range(len(total)):
         for d in range(problem.starts[t], problem.starts[t + 1]):
@@ -91,7 +91,7 @@ def _change(row: Floats, before: Floats, norm: int) -> float:
 
 @entry
 def objective(problem: Problem, penalty: Penalty, b: Floats) -> float:
-    """The value at b (T, P)."""
+    """The loss plus both penalties, at b (T, P)."""
     total, zero = 0.0, np.zeros(b.shape[1])
     for d, margin in enumerate(margins(problem, b)):
         total += problem.weight[d] * logistic(margin)[0]

@@ -37,9 +37,8 @@ def refit(problem: Problem, labels: Ints) -> tuple[Floats, float]:
             continue
         value = loss + _PRECISION * dot(x, x) / 2
         for k in range(count):
-            slope[k] = (
-                dot(doubt[runs[k, 1] : runs[k, 2]], columns[k, runs[k, 1] :]) - ridge[k] * x[k]
-            )
+            start, end = runs[k, 1], runs[k, 2]
+            slope[k] = dot(doubt[start:end], columns[k, start:]) - ridge[k] * x[k]
         move = newton_step(columns, runs, doubt * (1 - doubt), ridge, slope)
         if dot(move, slope) < 1e-6:
             break

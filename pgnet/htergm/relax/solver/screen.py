@@ -3,15 +3,8 @@
 import numpy as np
 
 from pgnet.htergm.relax.solver import fused, interior
-from pgnet.htergm.relax.solver.problem import (
-    Penalty,
-    Problem,
-    limits,
-    margins,
-    objective,
-    pull,
-    relative_gap,
-)
+from pgnet.htergm.relax.solver import problem as lasso
+from pgnet.htergm.relax.solver.problem import Penalty, Problem
 from pgnet.jit import Floats, entry
 
 _MOST = 0.55  # with a larger share of the columns, the rest cost less than another round would
@@ -28,12 +21,12 @@ def solve(problem: Problem, penalty: Penalty, b: Floats, tolerance: float) -> fl
     b[:], held = static, np.zeros((len(b) - 1, b.shape[1]))
     chosen |= static[0] != 0
     chosen[problem.bias], solved = True, np.zeros_like(chosen)
-    margin = margins(problem, b)
+    margin = lasso.margins(problem, b)
     while True:
-        force = pull(problem, margin)
+        force = lasso.pull(problem, margin)
         held = np.where(solved, held, _least_multipliers(problem, penalty, b[0], force))
         bound, gain = interior.certify(problem, penalty, margin, force, held)
-        if relative_gap(objective(problem, penalty, b), bound) <= tolerance:
+        if lasso.relative_gap(lasso.objective(problem, penalty, b), bound) <= tolerance:
             return bound
         chosen |= gain > 0
         if chosen.mean() > _MOST or (chosen == solved).all():
@@ -50,16 +43,13 @@ def _least_multipliers(problem: Problem, penalty: Penalty, level: Floats, force:
 
     Each multiplier is as near zero as the last allows, while those ahead can still end at zero.
     """
-    low, high, cost = limits(problem, penalty)
+    low, high, cost = lasso.limits(problem, penalty)
     least, most = np.empty(len(cost)), np.empty(len(cost))  # the slopes of the penalty and limits
     for j in range(len(cost)):
         least[j] = -np.inf if level[j] == low[j] else cost[j] if level[j] > 0 else -cost[j]
         most[j] = np.inf if level[j] == high[j] else -cost[j] if level[j] < 0 else cost[j]
-    held, ahead, last = (
-        np.empty((len(force) - 1, len(cost))),
-        np.zeros(len(cost)),
-        np.zeros(len(cost)),
-    )
+    ahead, last = np.zeros(len(cost)), np.zeros(len(cost))
+    held = np.empty((len(force) - 1, len(cost)))
     for t in range(len(force)):
         for j in range(len(cost)):
             ahead[j] += force[t, j]

@@ -19,7 +19,7 @@ _BLOCK = 12  # rows of the capacitance matrix for one matrix product
 
 
 def factorise(problem: Problem, weight: Floats, bend: Curvature) -> Solver:
-    """The cheaper way, where the samples have the curvatures `weight` (N,)."""
+    """Factorise the Newton system in the cheaper way. `weight` (N,) is each sample's curvature."""
     (samples, size), epochs = problem.design.shape, len(bend.stiffness)
     rank = samples + epochs
     if rank**2 * (size + rank / 2) < size**2 * (5 * size * epochs + 2 * samples):
@@ -51,11 +51,8 @@ def _chains(bend: Curvature) -> Floats:
         for j in range(size):
             own = bend.stiffness[t, j] + carried[j]
             inverse = 1 / (own + link)
-            chains[0, t, j], chains[1, t, j], chains[2, t, j] = (
-                inverse,
-                link * inverse,
-                own * inverse,
-            )
+            chains[0, t, j] = inverse
+            chains[1, t, j], chains[2, t, j] = link * inverse, own * inverse
             carried[j] = link * own * inverse
     for t in range(epochs - 1, -1, -1):
         for j in range(size):
@@ -136,12 +133,8 @@ def _capacitance(starts: Ints, terms: Floats, chains: Floats) -> Floats:
         fading.fill(1.0)
         for k in range(top, end):
             term, change = terms[k], k == starts[t + 1] + t
-            inverse, ratio, rest, diagonal = (
-                chains[0, t],
-                chains[1, t],
-                chains[2, t],
-                chains[3, t + change],
-            )
+            inverse, ratio, rest = chains[0, t], chains[1, t], chains[2, t]
+            diagonal = chains[3, t + change]
             if change:
                 for j in range(size):
                     mine[j] = term[j] * (ratio[j] * rest[j] * diagonal[j] - inverse[j])
