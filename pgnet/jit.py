@@ -73,6 +73,27 @@ def entry[F: Callable[..., Any]](function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
+def for_each(function: Any) -> Any:
+    """A compiled function from a tuple to the tuple of `function(item)`, for items of mixed types.
+
+    numba itself cannot loop over such a tuple and build another.
+    """
+
+    @intrinsic
+    def call(typing: Any, items: Any) -> Any:
+        kind = typing.resolve_value_type(function)
+        calls = [typing.resolve_function_type(kind, (item,), {}) for item in items]
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pairs = zip(calls, cgutils.unpack_tuple(builder, args[0]), strict=True)
+            results = [context.get_function(kind, each)(builder, [item]) for each, item in pairs]
+            return context.make_tuple(builder, signature.return_type, results)
+
+        return numba.types.Tuple([each.return_type for each in calls])(items), emit
+
+    return call
+
+
 def link(dispatcher: Any) -> Any:
     """Let other compiled code call an `entry` with one signature, by its address.
 

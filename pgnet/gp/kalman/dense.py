@@ -16,33 +16,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.gp.kalman import problem as k
 from pgnet.gp.kalman import regimes
 from pgnet.gp.kalman.chain import Shape, accumulate, sandwich, times, times_transposed
 from pgnet.gp.kalman.dynamics import transitions_pullback
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, splat, store
 from pgnet.gp.kalman.layout import COUNT, GAP, REGIME, ROW, RUN, SERIES
-from pgnet.gp.kalman.matrices import (
-    add,
-    add_transposed_product,
-    blank,
-    clear,
-    copy,
-    multiply,
-    transpose,
-    unset,
-    zeros,
-)
+from pgnet.gp.kalman.matrices import add, add_transposed_product, multiply, transpose
 from pgnet.gp.kalman.moments import Moments
-from pgnet.gp.kalman.problem import (
-    GRADIENT,
-    LOG_2PI,
-    SETTLED_BACKWARD,
-    SETTLED_FORWARD,
-    VALUE,
-    WHITEN,
-    Gradient,
-    Problem,
-)
+from pgnet.gp.kalman.problem import GRADIENT, VALUE, WHITEN, Gradient, Problem
+from pgnet.gp.kalman.storage import blank, clear, copy, unset, zeros
 from pgnet.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
 
 
@@ -121,7 +104,7 @@ def _update(
     add_transposed_product(gain, root[:used], white[:used], 1.0)
     clear(precision)
     add_transposed_product(precision, root[:used], root[:used], 1.0)
-    return float(log_det - 2.0 * math.log(product) + used * LOG_2PI)
+    return float(log_det - 2.0 * math.log(product) + used * k.LOG_2PI)
 
 
 @inlined
@@ -189,7 +172,7 @@ def _forward(
             sandwich(work.covariance, half, work.spares[0], transition, shape, False)
             gain, precision = tape.gains[slot], tape.precisions[slot]
             log_det = _update(problem, step, law.stationary, gain, precision, work)
-            settled = _settled(work, law.stationary, SETTLED_FORWARD)
+            settled = _settled(work, law.stationary, k.SETTLED_FORWARD)
             settled &= step > segment[0] and steps[step - 1, RUN] > 1
         settled &= steps[step, RUN] > 1
         tape.slots[step] = slot
@@ -269,14 +252,11 @@ def _backward(
             _update_pullback(noise_bar, top_bar, tape, slot, weight, work)
             accumulate(table_bar[index], information, tape.halves[slot], weight, shape)
             sandwich(information, work.spares[0], work.spares[1], table[index], shape, True)
-            settled = _settled(work, information, SETTLED_BACKWARD) and repeated
+            settled = _settled(work, information, k.SETTLED_BACKWARD) and repeated
 
         # The tape's rows become a and the mean of r before and after, for one product at the end.
-        adjoint, updated, lagged = (
-            work.states[0, :count],
-            work.states[1, :count],
-            work.states[2, :count],
-        )
+        adjoint, updated = work.states[0, :count], work.states[1, :count]
+        lagged = work.states[2, :count]
         weighted, midway = tape.weighted[row : row + count], tape.means[row : row + count]
         multiply(weighted, adjoint, work.across, shape.nodes, 1.0, -1.0)
         copy(midway, adjoint)

@@ -11,9 +11,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pgnet.jit import Floats, Ints
+from pgnet.jit import Flags, Floats, Ints
 
 # Columns of Layout.steps.
 ROW = 0  # the step's first row, counted within its group
@@ -45,7 +44,7 @@ class Layout(NamedTuple):
     rows: Ints  # (rows,) where each row stands in the table
     series: Ints  # (series,) each series' number in the table
     steps: Ints  # (steps, 5)
-    seen: NDArray[np.bool_]  # (steps, P) which cells have readings
+    seen: Flags  # (steps, P) which cells have readings
     gaps: Floats  # the distinct gaps of each segment in turn
     segments: Ints  # (segments, 6) first and end step and gap, covariances to a tape, regime
     groups: Ints  # (groups + 1, 6)
@@ -56,7 +55,7 @@ class Layout(NamedTuple):
 def plan(
     times: Floats,
     series: Ints,
-    seen: NDArray[np.bool_],
+    seen: Flags,
     order: int,
     group: Ints | None = None,
     drive: Drive | None = None,
@@ -73,17 +72,16 @@ def plan(
     kept = np.flatnonzero(seen.any(axis=1) | turns)
     owner = series[kept]
     opens = np.diff(owner, prepend=-1) != 0
-    gaps = times[kept] - np.where(opens, times[first][owner], np.roll(times[kept], 1))
-    gaps = _merge_rounding(gaps, np.abs(times).max())
+    before = np.where(opens, times[first][owner], np.roll(times[kept], 1))
+    gaps = np.zeros(len(times))
+    gaps[kept] = _merge_rounding(times[kept] - before, np.abs(times).max())
 
     cohorts: list[dict[bytes, list[Ints]]] = [{} for _ in range(group.max() + 1)]
-    for member in np.split(np.arange(len(kept)), np.flatnonzero(opens)[1:]):
-        if len(member):
-            rows = kept[member]
-            pattern = gaps[member].tobytes() + seen[rows].tobytes() + regime[rows].tobytes()
-            cohorts[group[owner[member[0]]]].setdefault(pattern, []).append(member)
+    for rows in filter(len, np.split(kept, np.flatnonzero(opens)[1:])):
+        pattern = gaps[rows].tobytes() + seen[rows].tobytes() + regime[rows].tobytes()
+        cohorts[group[series[rows[0]]]].setdefault(pattern, []).append(rows)
 
-    table = kept, owner, gaps, seen[kept], regime[kept]
+    table = series, gaps, seen, regime
     parts = [_plan_group(list(map(np.column_stack, c.values())), *table, order) for c in cohorts]
     whole = Layout._make([*map(np.concatenate, zip(*parts, strict=True)), inputs, regimes])
     groups = np.zeros((len(parts) + 1, 6), np.int64)
@@ -114,20 +112,15 @@ def _merge_rounding(gaps: Floats, latest: float) -> Floats:
 
 
 def _plan_group(
-    cohorts: list[Ints],
-    kept: Ints,
-    owner: Ints,
-    gaps: Floats,
-    seen: NDArray[np.bool_],
-    regime: Ints,
-    order: int,
+    cohorts: list[Ints], owner: Ints, gaps: Floats, seen: Flags, regime: Ints, order: int
 ) -> tuple[np.ndarray, ...]:
-    """Lay out one group. Each cohort is (steps, series) positions in `kept`.
+    """Lay out one group. Each cohort is (steps, series) rows of the table.
 
+    `owner` (N,) is each row's series, and the next three also have an entry for each row.
     The result is the fields of a `Layout` up to `groups`, which holds the group's sizes.
     """
     nothing = [np.zeros(0, np.int64)]
-    rows = kept[np.concatenate(nothing + [cohort.ravel() for cohort in cohorts])]
+    rows = np.concatenate(nothing + [cohort.ravel() for cohort in cohorts])
     series = owner[np.concatenate(nothing + [cohort[0] for cohort in cohorts])]
     leaders = np.concatenate(nothing + [cohort[:, 0] for cohort in cohorts])
     lengths, counts = np.array([cohort.shape for cohort in cohorts], np.int64).reshape(-1, 2).T

@@ -9,20 +9,12 @@ from numba import types
 
 from pgnet.errors import InputError
 from pgnet.gp.kalman import dense, modal
+from pgnet.gp.kalman import layout as k
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, load, load_inside, splat, store, unless_nan
-from pgnet.gp.kalman.layout import (
-    FIRST_GAP,
-    FIRST_ROW,
-    FIRST_SEGMENT,
-    FIRST_SERIES,
-    FIRST_STEP,
-    HELD,
-    READINGS,
-    Layout,
-)
-from pgnet.gp.kalman.matrices import unset, zeros
+from pgnet.gp.kalman.layout import HELD, Layout
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, WHITEN, Gradient, Problem
-from pgnet.jit import Floats, Ints, entry, hot, inlined, kernel, merged, runtime
+from pgnet.gp.kalman.storage import unset, zeros
+from pgnet.jit import Floats, Ints, entry, for_each, hot, inlined, kernel, merged, runtime
 
 
 class Parameters(NamedTuple):
@@ -54,9 +46,8 @@ _SLACK = 1e-4  # relative: how far a coupling may be off its form, as a finite d
 
 @kernel
 def _own(parameter: Floats, group: int) -> Floats:
-    """A group's entry."""
-    own: Floats = parameter[min(group, len(parameter) - 1)]
-    return own
+    """A group's entry of a parameter, which has one for each group or one for all."""
+    return parameter[min(group, len(parameter) - 1)]
 
 
 @kernel
@@ -79,7 +70,7 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
     stiffness, rate, noise = np.empty((nodes, nodes)), np.empty(nodes), np.empty(nodes)
     offset = np.empty(nodes if len(given.offset) else 0)
     row_noise = np.empty(nodes if len(given.row_noise) else 0)
-    series = layout.series[start[FIRST_SERIES] : end[FIRST_SERIES]]
+    series = layout.series[start[k.FIRST_SERIES] : end[k.FIRST_SERIES]]
     start_mean = np.empty((len(series) if len(given.start_mean) else 0, nodes))
     regimes, effects = layout.regimes.copy(), np.empty((0, 0))
     if len(given.effects):
@@ -107,11 +98,11 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
             start_mean[member, node] = _own(given.start_mean, series[member])[node]
     return Problem(
         order,
-        layout.steps[start[FIRST_STEP] : end[FIRST_STEP]],
-        layout.seen[start[FIRST_STEP] : end[FIRST_STEP]],
-        layout.gaps[start[FIRST_GAP] : end[FIRST_GAP]],
-        layout.segments[start[FIRST_SEGMENT] : end[FIRST_SEGMENT]],
-        unset(runtime(1), end[FIRST_ROW] - start[FIRST_ROW], nodes)[0],
+        layout.steps[start[k.FIRST_STEP] : end[k.FIRST_STEP]],
+        layout.seen[start[k.FIRST_STEP] : end[k.FIRST_STEP]],
+        layout.gaps[start[k.FIRST_GAP] : end[k.FIRST_GAP]],
+        layout.segments[start[k.FIRST_SEGMENT] : end[k.FIRST_SEGMENT]],
+        unset(runtime(1), end[k.FIRST_ROW] - start[k.FIRST_ROW], nodes)[0],
         stiffness,
         rate,
         noise,
@@ -120,7 +111,7 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         start_mean,
         _optional(given.start_cov, group),
         row_noise,
-        layout.inputs[start[FIRST_ROW] : end[FIRST_ROW]],
+        layout.inputs[start[k.FIRST_ROW] : end[k.FIRST_ROW]],
         effects,
         regimes,
         _own(given.delay, group).copy() if len(given.delay) else np.empty(0),
@@ -174,10 +165,8 @@ def _moments(sums: Floats, weighted: Floats, table: Floats, rows: Ints, units: F
     for column in range(0, weighted.shape[1], WIDTH):
         plain, squared, crossed = splat(0.0), splat(0.0), splat(0.0)
         for index in range(len(rows)):
-            value, weight = (
-                _standard(table, rows[index], column, units),
-                load(weighted, index, column),
-            )
+            value = _standard(table, rows[index], column, units)
+            weight = load(weighted, index, column)
             plain += weight
             squared += weight * weight
             crossed += weight * unless_nan(value, value)
@@ -241,23 +230,7 @@ def _like(array: Floats) -> Floats:
     return np.zeros(array.shape)
 
 
-@kernel
-def _zero_gradient(given: Parameters) -> Parameters:
-    return Parameters(
-        _like(given.coupling),
-        _like(given.decay),
-        _like(given.rate),
-        _like(given.mean),
-        _like(given.scale),
-        _like(given.noise),
-        _like(given.offset),
-        _like(given.shocks),
-        _like(given.start_mean),
-        _like(given.start_cov),
-        _like(given.row_noise),
-        _like(given.effects),
-        _like(given.delay),
-    )
+_each_like = for_each(_like)
 
 
 @merged
@@ -271,7 +244,7 @@ def _filter_group(
     cells: Floats,
 ) -> float:
     order, directed, task = settings
-    rows = layout.rows[layout.groups[group, FIRST_ROW] : layout.groups[group + 1, FIRST_ROW]]
+    rows = layout.rows[layout.groups[group, k.FIRST_ROW] : layout.groups[group + 1, k.FIRST_ROW]]
     problem, nodes = _pose(layout, group, given, order, directed), table.shape[1]
     if not _allowed(problem, given, group):
         return -math.inf
@@ -288,7 +261,7 @@ def _filter_group(
     readings = 0.0
     for node in range(nodes):
         readings += sums[3, node]
-    if readings != layout.groups[group, READINGS]:
+    if readings != layout.groups[group, k.READINGS]:
         return -math.inf
 
     gradient = Gradient(
@@ -319,7 +292,7 @@ def _filter_group(
         _moments(sums, problem.values, table, rows, units)
         _pull_back(total, given, group, problem.regimes, gradient, sums, directed)
         for member in range(len(gradient.start_mean)):
-            series = layout.series[layout.groups[group, FIRST_SERIES] + member]
+            series = layout.series[layout.groups[group, k.FIRST_SERIES] + member]
             for node in range(nodes):
                 _own(total.start_mean, series)[node] += gradient.start_mean[member, node]
     for index in range(len(rows) if len(cells) else 0):
@@ -346,11 +319,11 @@ def _evaluate(
 ) -> tuple[float, Any]:
     """`evaluate` on plain tuples, which numba recognises ten times faster than named ones."""
     layout, given = Layout(*arrays), Parameters(*values)
-    value, total = 0.0, _zero_gradient(given)
+    value, total = 0.0, Parameters(*_each_like(values))
     for group in range(len(layout.groups) - 1):
         value += _filter_group(layout, group, table, given, (order, directed, task), total, cells)
         if value == -math.inf:
-            total = _zero_gradient(given)
+            total = Parameters(*_each_like(values))
             break
     return value, total[:]
 

@@ -7,54 +7,13 @@ time on dispatch and packing, so these work in place from registers.
 import numpy as np
 
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, registers, splat, store
+from pgnet.gp.kalman.storage import padded
 from pgnet.jit import Floats, hot, inlined, kernel, runtime
 
+type _Plan = tuple[int, int, int, int]  # rows, depth, and the left factor's stride along each
+type _Factors = tuple[float, float]  # on what `out` held, and on the product
+
 _DEPTH = 128  # rows of a tall product's operands that stay in the cache together
-
-
-@inlined
-def padded(length: int) -> int:
-    """Round up to whole vectors."""
-    return (length + WIDTH - 1) // WIDTH * WIDTH
-
-
-@kernel
-def unset(count: int, rows: int, columns: int) -> Floats:
-    """Allocate `count` matrices with padded rows, each row starting on a cache line."""
-    size = count * rows * padded(columns)
-    memory = np.empty(size + 8)
-    skip = -runtime(memory.ctypes.data) // 8 % 8
-    return memory[skip : skip + size].reshape(count, rows, padded(columns))
-
-
-@kernel
-def blank(count: int, rows: int, columns: int) -> Floats:
-    """Allocate `count` padded matrices of zeros."""
-    stack = unset(count, rows, columns)
-    for index in range(count):
-        clear(stack[index])
-    return stack
-
-
-@kernel
-def zeros(rows: int, columns: int) -> Floats:
-    """Allocate one padded matrix of zeros."""
-    matrix: Floats = blank(runtime(1), rows, columns)[0]
-    return matrix
-
-
-@hot
-def clear(matrix: Floats) -> None:
-    """matrix = 0."""
-    for cell in range(0, matrix.size, WIDTH):
-        store(matrix, 0, cell, splat(0.0))
-
-
-@hot
-def copy(out: Floats, source: Floats) -> None:
-    """out[: len(source)] = source, for equal widths."""
-    for cell in range(0, source.size, WIDTH):
-        store(out, 0, cell, load(source, 0, cell))
 
 
 @inlined
@@ -109,8 +68,8 @@ def _tile(
     left: Floats,
     right: Floats,
     corner: tuple[int, int],
-    plan: tuple[int, int, int, int],
-    factors: tuple[float, float],
+    plan: _Plan,
+    factors: _Factors,
     height: int,
     vectors: int,
 ) -> None:
@@ -137,12 +96,7 @@ def _tile(
 
 @hot
 def _product(
-    out: Floats,
-    left: Floats,
-    right: Floats,
-    columns: int,
-    plan: tuple[int, int, int, int],
-    factors: tuple[float, float],
+    out: Floats, left: Floats, right: Floats, columns: int, plan: _Plan, factors: _Factors
 ) -> None:
     rows = plan[0]
     column = runtime(0)

@@ -17,8 +17,9 @@ import numpy as np
 from pgnet.gp.kalman import modes
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, all_within, lane, load, registers, splat, store
 from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
-from pgnet.gp.kalman.matrices import add_transposed_product, copy, multiply, unset, zeros
+from pgnet.gp.kalman.matrices import add_transposed_product, multiply
 from pgnet.gp.kalman.problem import LOG_2PI, SETTLED_BACKWARD, SETTLED_FORWARD, Gradient, Problem
+from pgnet.gp.kalman.storage import copy, unset, zeros
 from pgnet.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
 
 # Closer than this, relative to their size, two eigenvalues take the limit. Its error grows with
@@ -293,17 +294,12 @@ def _sweep(batch: _Batch, differentiate: bool, order: int) -> bool:
 @kernel
 def run(problem: Problem, differentiate: bool, gradient: Gradient) -> float:
     """The log-likelihood; -inf if the system is unstable. The rate's gradient is put on node 0."""
-    nodes, order, rows, one = (
-        len(problem.stiffness),
-        problem.order,
-        len(problem.values),
-        runtime(1),
-    )
+    nodes, order, rows = len(problem.stiffness), problem.order, len(problem.values)
     decays, vectors = np.linalg.eigh(problem.stiffness)
     if decays[0] <= 1e-13 * decays[-1]:
         return -math.inf
     basis, inverse = zeros(nodes, nodes), zeros(nodes, nodes)
-    close, widest = False, one
+    close, widest, one = False, runtime(1), runtime(1)
     for mode in range(nodes):
         close |= mode > 0 and decays[mode] - decays[mode - 1] <= _CLOSE * decays[mode]
         for node in range(nodes):

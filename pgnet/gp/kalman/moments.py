@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from pgnet.gp.kalman.chain import accumulate
 from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, integrate, prepare_pullback
-from pgnet.gp.kalman.matrices import add, copy, multiply, solve, transpose, zeros
+from pgnet.gp.kalman.matrices import add, multiply, solve, transpose
 from pgnet.gp.kalman.problem import Gradient, Problem, noise_density
+from pgnet.gp.kalman.storage import copy, zeros
 from pgnet.jit import Floats, hot, kernel, runtime
 
 
@@ -16,6 +17,15 @@ class Moments(NamedTuple):
     driven: Floats  # the stationary covariance without offsets, were no node held
     stationary: Floats  # Pi
     start: Floats  # Pi minus the covariance at the start of a series
+
+
+class Bars(NamedTuple):
+    """Running gradients in the parts of one regime: one set of knock-outs and inhibitors."""
+
+    adjoint: Adjoint
+    top: Floats  # in Pi's top rows
+    start: Floats  # in the covariance at the start of a series
+    resting: Floats  # in the resting points
 
 
 @hot
@@ -83,19 +93,13 @@ def moments(problem: Problem, dynamics: Dynamics, held: Floats) -> Moments:
 
 @kernel
 def moments_pullback(
-    gradient: Gradient,
-    top_bar: Floats,
-    start_bar: Floats,
-    adjoint: Adjoint,
-    problem: Problem,
-    law: Moments,
-    dynamics: Dynamics,
-    held: Floats,
+    gradient: Gradient, bars: Bars, problem: Problem, law: Moments, dynamics: Dynamics, held: Floats
 ) -> Floats:
     """Add to `gradient`, from those in Pi's top rows, the starting covariance and the ladder.
 
     The gradient in this K is returned.
     """
+    adjoint, top_bar, start_bar, _ = bars
     shape = dynamics.shape
     nodes, size = shape.nodes, shape.size
     last, offsets = (problem.order - 1) * nodes, problem.order * nodes

@@ -3,10 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from pgnet.jit import Floats, Ints, hot
+from pgnet.jit import Flags, Floats, Ints, hot
 
 # The tasks: what a filter does besides summing the log-likelihood.
 VALUE, GRADIENT, WHITEN, COLOUR = range(4)
@@ -24,7 +21,7 @@ class Problem(NamedTuple):
 
     order: int
     steps: Ints  # this group's part of the layout, as are the next three
-    seen: NDArray[np.bool_]
+    seen: Flags
     gaps: Floats
     segments: Ints
     values: Floats  # (rows, P) padded, with 0 in missing cells

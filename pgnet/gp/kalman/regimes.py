@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.gp.kalman.chain import Shape, seal
-from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, prepare, start_adjoint, transitions
+from pgnet.gp.kalman.dynamics import Dynamics, prepare, start_adjoint, transitions
 from pgnet.gp.kalman.layout import GAIN, HELD
-from pgnet.gp.kalman.matrices import zeros
-from pgnet.gp.kalman.moments import Moments, moments, moments_pullback
+from pgnet.gp.kalman.moments import Bars, Moments, moments, moments_pullback
 from pgnet.gp.kalman.problem import Gradient, Problem
+from pgnet.gp.kalman.storage import zeros
 from pgnet.jit import Floats, hot, kernel, merged
 
 
@@ -31,15 +31,6 @@ class Regime(NamedTuple):
     law: Moments
     inverse: Floats  # (P, P) of K; empty without inputs
     resting: Floats  # (P, inputs + 1) the resting point for one unit of each
-
-
-class Bars(NamedTuple):
-    """Running gradients in the parts of a `Regime`."""
-
-    adjoint: Adjoint
-    top: Floats  # in Pi's top rows
-    start: Floats  # in the covariance at the start of a series
-    resting: Floats
 
 
 @hot
@@ -141,9 +132,7 @@ def no_bars(regime: Regime) -> Bars:
 def leave(gradient: Gradient, problem: Problem, regime: Regime, bars: Bars) -> None:
     """Add a regime's part to `gradient`: the reverse of `enter`."""
     gain, held, dynamics, law, inverse, resting = regime
-    stiffness_bar = moments_pullback(
-        gradient, bars.top, bars.start, bars.adjoint, problem, law, dynamics, held
-    )
+    stiffness_bar = moments_pullback(gradient, bars, problem, law, dynamics, held)
     nodes, width = resting.shape
     for column in range(width):
         for node in range(nodes):

@@ -16,9 +16,9 @@ from pytensor.tensor.rewriting.basic import register_specialize
 
 from pgnet.gp.kalman.likelihood import DIMENSIONS, compiled
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE
-from pgnet.jit import link, source_hash
+from pgnet.jit import for_each, link, source_hash
 
-_COUNT = len(DIMENSIONS)
+_LAYOUT = 1 + len(DIMENSIONS)  # the position of the layout's first field among the Op's inputs
 _VERSION = int(source_hash(Path(__file__).parent), 16)
 
 
@@ -36,19 +36,19 @@ class Kalman(Op):
 
     def make_node(self, *inputs: Any) -> Apply:
         tensors = [pt.as_tensor(value) for value in inputs]
-        floats = [tensor.astype("float64") for tensor in tensors[: 1 + _COUNT]]
+        floats = [tensor.astype("float64") for tensor in tensors[:_LAYOUT]]
         outputs = [pt.dscalar(), pt.dmatrix(), *(tensor.type() for tensor in floats[1:])]
-        return Apply(self, floats + tensors[1 + _COUNT :], outputs)
+        return Apply(self, floats + tensors[_LAYOUT:], outputs)
 
     def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
         for storage, value in zip(outputs, _caller(self)(*inputs), strict=True):
             storage[0] = value
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        return [(), shapes[0] if self.fills else (0, 0), *shapes[1 : 1 + _COUNT]]
+        return [(), shapes[0] if self.fills else (0, 0), *shapes[1:_LAYOUT]]
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[index <= _COUNT] * len(node.outputs) for index in range(len(node.inputs))]
+        return [[index < _LAYOUT] * len(node.outputs) for index in range(len(node.inputs))]
 
     def pullback(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:
         if all(isinstance(cotangent.type, DisconnectedType) for cotangent in cotangents[1:]):
@@ -56,8 +56,8 @@ class Kalman(Op):
             found = [cotangents[0] * gradient for gradient in gradients]
         else:
             advice = "Take differences of the gradient for second derivatives."
-            found = [grad_not_implemented(self, i, inputs[i], advice) for i in range(1 + _COUNT)]
-        return found + [DisconnectedType()() for _ in inputs[1 + _COUNT :]]
+            found = [grad_not_implemented(self, i, inputs[i], advice) for i in range(_LAYOUT)]
+        return found + [DisconnectedType()() for _ in inputs[_LAYOUT:]]
 
 
 def loglik(table: Any, arguments: Sequence[Any], order: int, directed: bool) -> Any:
@@ -87,21 +87,15 @@ def _linked() -> Any:
 
 
 def _jitted(op: Kalman, **options: Any) -> Any:
-    evaluate, plain = _linked(), np.ascontiguousarray
+    evaluate, contiguous = _linked(), for_each(np.ascontiguousarray)
     order, directed, task, fills = op.order, op.directed, op.task, op.fills
 
     @numba_njit(fastmath=False, **options)
-    def call(*a: Any) -> Any:
-        # numba cannot loop over a tuple of mixed types and build another.
-        given = (plain(a[1]), plain(a[2]), plain(a[3]), plain(a[4]), plain(a[5]), plain(a[6]))
-        optional = (plain(a[7]), plain(a[8]), plain(a[9]), plain(a[10]), plain(a[11]), plain(a[12]))
-        cells = np.zeros(a[0].shape if fills else (0, 0))
-        layout = (plain(a[14]), plain(a[15]), plain(a[16]), plain(a[17]), plain(a[18]))
-        layout_rest = (plain(a[19]), plain(a[20]), plain(a[21]), plain(a[22]))
-        parameters = given + optional + (plain(a[13]),)
-        value, gradient = evaluate(
-            layout + layout_rest, plain(a[0]), parameters, order, directed, task, cells
-        )
+    def call(*inputs: Any) -> Any:
+        arrays = contiguous(inputs)
+        table, parameters, layout = arrays[0], arrays[1:_LAYOUT], arrays[_LAYOUT:]
+        cells = np.zeros(table.shape if fills else (0, 0))
+        value, gradient = evaluate(layout, table, parameters, order, directed, task, cells)
         return (np.array(value), cells) + gradient  # noqa: RUF005
 
     return call
