@@ -1,4 +1,4 @@
-"""Directed networks: error rates beside peers, DREAM4, and the exact posterior."""
+"""Directed networks: error rates beside peers, DREAM, and the exact posterior."""
 
 import runpy
 import tempfile
@@ -11,9 +11,11 @@ import pandas as pd
 import remote
 from commands import run
 from joblib import Parallel, delayed
+from scipy import stats
 from simulations import average_precision, random_coupling, simulate
 
 import pgnet
+from pgnet.gp.engines import draws
 from pgnet.gp.engines.paths import run as paths
 
 REFERENCE = Path(__file__).parents[1] / "tests/reference_paths.py"
@@ -82,7 +84,7 @@ def matrix(result, column):
 
 def selected(data, options):
     warnings.simplefilter("ignore")
-    paths._RUN_WORK = 0  # the least number of sweeps
+    paths._RUN_WORK = draws._SPARE_WORK = 0  # the least number of sweeps
     return (
         matrix(pgnet.GPNetwork(data, directed=True, **options).sample(250, workers=1), "selected")
         > 0
@@ -121,7 +123,6 @@ def errors(python):
 
 def exactness():
     """Yield the largest error in an arrow's probability, over five tables of two nodes."""
-    paths._DECAY_IN_A_STEP, paths._FINEST = 1e-9, 2  # the coarsest grid
     exact = runpy.run_path(REFERENCE)["probabilities"]
     for order in (1, 2):
         gaps = []
@@ -134,29 +135,30 @@ def exactness():
                 rate=0.7,
             )
             table = pd.DataFrame(values).assign(time=range(25))
-            result = pgnet.GPNetwork(table, order, True, shocks=False, drift=0, delay=False).sample(
-                3000, workers=1
-            )
+            result = pgnet.GPNetwork(table, order, True, drift=0).sample(3000)
             found = result.edges().sort_values("source")["probability"]
-            gaps.append(abs(found - exact(values, order, 200_000, 3.0)[0]).max())
+            gaps.append(abs(found - exact(values, order, 200_000)[0]).max())
         yield {"order": order, "largest difference": f"{max(gaps):.3f}"}
 
 
-def dream4(data):
+def dream(data):
     """Yield one row for each network, from the command with its defaults."""
-    for name in ("size100_1", "size100_2", "size10_1", "size10_2") if data else ():
-        file = data / f"dream4/{name}.csv"
-        inputs = ",".join(pd.read_csv(file).filter(regex="^u").columns)
+    names = [f"dream4/size{size}_{number}" for size in (10, 100) for number in (1, 2)]
+    for name in [*names, "dream3/ecoli1"] if data else ():
+        file, options = data / f"{name}.csv", "--series series"
+        if inputs := ",".join(pd.read_csv(file).filter(regex="^u").columns):
+            options = f"--series experiment --inputs {inputs} --transform sqrt"
         with tempfile.TemporaryDirectory() as folder:
-            options = f"--directed --series experiment --inputs {inputs} --transform sqrt"
-            seconds = run("fit", file, *options.split(), "--out", folder).seconds
+            seconds = run("fit", file, "--directed", *options.split(), "--out", folder).seconds
             edges = pd.read_csv(f"{folder}/edges.csv")
-        known = set(map(tuple, pd.read_csv(file.with_stem(f"{name}_edges")).to_numpy()))
+        known = set(map(tuple, pd.read_csv(file.with_stem(f"{file.stem}_edges")).to_numpy()))
         true = np.array([tuple(pair) in known for pair in edges[["source", "target"]].to_numpy()])
+        above = stats.mannwhitneyu(-edges.index[true], -edges.index[~true]).statistic
         yield {
             "network": name,
             "seconds": f"{seconds:.0f}",
             "average precision": f"{average_precision(-edges.index, true):.3f}",
+            "AUROC": f"{above / true.sum() / (~true).sum():.3f}",
             "selected": edges["selected"].sum(),
             "false among them": (edges["selected"] & ~true).sum(),
             "largest Monte Carlo error": f"{edges['probability_se'].max():.2f}",

@@ -15,12 +15,13 @@ from scipy import stats
 from simulations import random_coupling, random_table, simulate
 
 import pgnet
-from pgnet.gp.engines.choice import Plan
-from pgnet.gp.engines.sampling import draw
+from pgnet.gp.engines.choice import ENGINES
+from pgnet.gp.engines.draws import Request
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import for_all_series
+from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.prior_draws import draw_prior
-from pgnet.progress import Progress
+from pgnet.parallel import open_workers
 
 TESTS = Path(__file__).parents[1] / "tests"
 
@@ -69,18 +70,17 @@ def ranks(seed, method):
     warnings.simplefilter("ignore")
     template = np.random.default_rng(0).normal(size=(60, 6))
     edges = [(i, j) for i in range(6) for j in range(i + 1, min(i + 3, 6))]
-    settings = pgnet.GPNetwork(
-        pd.DataFrame(template).assign(time=range(60)), 2, edges=edges
-    )._screened()
-    objective, rng = settings.objective(prior=True), np.random.default_rng([4, seed])
-    belief = None if method == "nuts" else np.full(len(edges), 0.7)
-    truth = next(draw_prior(settings, objective.space, belief, rng).each(1))
-    white = objective.likelihood.on(replace(settings.data, values=rng.normal(size=template.shape)))
-    drawn = objective.on(white.coloured(for_all_series(truth)), 1.0)
-    with Progress(False) as progress:
-        found = draw(drawn, Plan(method, 200, 2, seed, 1, belief), progress)
-    weights = Fitted.at(settings, objective.space, found.theta).of("weight").reshape(400, -1)
-    true = truth["coupling"][tuple(settings.pairs.T)]
+    table, rng = pd.DataFrame(template).assign(time=range(60)), np.random.default_rng([4, seed])
+    model = pgnet.GPNetwork(table, 2, edges=edges)._model
+    model = replace(model, belief=np.full(len(edges), 1.0 if method == "nuts" else 0.7))
+    space = ParameterSpace(model)
+    truth = space.values(draw_prior(space, 1, rng)[0])
+    white = model.likelihood.with_readings(replace(model.data, values=rng.normal(size=(60, 6))))
+    model = replace(model, other_readings=white.coloured(for_all_series(truth)).data.values)
+    with open_workers(1, None, None, False, True) as workers:
+        found = ENGINES[method].sample(model, Request(200, 2, seed), workers)
+    weights = Fitted.at(space, found.theta).of("weight").reshape(400, -1)
+    true = truth["coupling"][tuple(model.pairs.T)]
     place = (weights < true).mean(axis=0) + rng.random(len(true)) * (weights == true).mean(axis=0)
     return place, np.mean(found.statistics.get("diverging", 0.0))
 

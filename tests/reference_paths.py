@@ -26,7 +26,7 @@ def probabilities(values, order, count, seed=0):
     gain = rng.normal(share * rng.choice([-1, 1], (count, 2)), np.sqrt(1 - share**2))
     weight = on * decay * size * gain
     delay = 0.5 * special.expit(rng.normal(-2.6, 2.3, count))
-    loadings = rng.lognormal(-1.35, 1, (count, 1)) * rng.standard_t(3, (count, 2))
+    loadings = rng.lognormal(-1, 1.3, (count, 1)) * rng.standard_t(3, (count, 2))
 
     size, x = 2 * order, np.arange(2)
     drift, driving = np.zeros((2, count, size, size))

@@ -50,7 +50,7 @@ DELAY = Pooled(-2.6, 0.0, 2.3)  # the logit of the delay's share of that; mostly
 # Shocks are common factors in the driving noise. A loading, relative to the node's own driving
 # noise, is the factor's size times Student's t, whose tails let a factor hit only a few nodes.
 MOST_FACTORS = 8
-FACTOR_SIZE = Pooled(-1.35, 0.0, 1.0)  # its logarithm
+FACTOR_SIZE = Pooled(-1.0, 0.0, 1.3)  # its logarithm
 LOADING_TAILS = 3.0  # degrees of freedom
 
 EFFECT_UNIT = 6.0  # the lasting change from an input's largest value, at a coordinate of 1

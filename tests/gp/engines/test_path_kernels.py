@@ -122,8 +122,8 @@ def test_a_node_is_integrated_out_exactly(warm, i):
         if len(chosen) > len(state.factor_size):
             band = node.band_of(grid, state, i, own, one.outside)
             room = np.empty((2, len(band.pulled) + 2, len(chosen)))
-            design = state.design[:, chosen]
-            regression = update._regress(grid, state, one, own, band, design, chosen, room)
+            columns = update.Columns(chosen, state.design[:, chosen], room)
+            regression = update._regress(grid, state, one, own, band, columns)
             found = band.value + parents.project(regression, np.arange(len(chosen)))[1]
             gaps.append(found - log_marginal(grid, state, i, own, chosen))
     assert len(gaps) > 1

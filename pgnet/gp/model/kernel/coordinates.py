@@ -197,7 +197,7 @@ def pull_back(theta: Floats, where: Coordinates, found: Assembled, bars: Paramet
             out[index[RATE, node]] -= gain_bar
         if len(where.factors):
             own = scale_bar * (where.spread == OWN_SPREAD)
-            _pull_back_loadings(out, theta, where, found.loadings, bars.shocks[0], node, own)
+            _pull_back_loadings(out, theta, where, found.loadings, (bars.shocks[0], own), node)
     for at in where.delay:
         out[at] += bars.delay[0, 0] * found.delay[0] * (1 - found.delay[0] / where.longest_delay)
     out[-1] = 0.0
@@ -206,17 +206,14 @@ def pull_back(theta: Floats, where: Coordinates, found: Assembled, bars: Paramet
 
 @kernel
 def _pull_back_loadings(
-    out: Floats,
-    theta: Floats,
-    where: Coordinates,
-    loadings: Floats,
-    shocks_bar: Floats,
-    node: int,
-    log_scale_bar: float,
+    out: Floats, theta: Floats, where: Coordinates, loadings: Floats, bars: Any, node: int
 ) -> None:
-    """Add one node's part. Its loadings are l / sqrt(1 + |l|^2), with l = theta times the sizes."""
-    count = len(where.factors)
-    bar, along, left = np.zeros(count), log_scale_bar, 1.0
+    """Add one node's part. Its loadings are l / sqrt(1 + |l|^2), with l = theta times the sizes.
+
+    `bars` are the gradients in the shocks, and in the log scale that grows with the loadings.
+    """
+    (shocks_bar, along), count = bars, len(where.factors)
+    bar, left = np.zeros(count), 1.0
     for factor in range(count):
         for other in range(len(loadings)):
             both = shocks_bar[node, other] + shocks_bar[other, node]

@@ -123,13 +123,8 @@ def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> B
     size, step, decay = len(grid.step), grid.step, np.exp(own[DECAY])
     whitening, rows, pins = np.empty((2, size)), np.zeros((size + 2, 3)), np.empty(size)
     rate = np.exp(own[RATE]) if grid.smooth else np.inf
-    whiten(
-        step,
-        grid.clamp[i],
-        rate,
-        2 * decay * (1 + decay / rate) * np.exp(2 * own[DRIVE]),
-        whitening,
-    )
+    density = 2 * decay * (1 + decay / rate) * np.exp(2 * own[DRIVE])
+    whiten(step, grid.clamp[i], rate, density, whitening)
     precision, energy, linear = np.exp(-2 * own[NOISE]), np.zeros((size, 4)), np.empty(size)
     normaliser, misfit, scale, pace = 0.0, 0.0, 1.0, 0.0
     for g in range(size):

@@ -1,6 +1,6 @@
 """The choice of one node's parents, in a regression whose weights are integrated out."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,12 +77,9 @@ def _gains(regression: Regression, own: Floats, odds: Floats, chosen: Ints) -> F
         prior, pull = regression.precision[j], regression.pull[j]
         precision = max(left[j], 0.0) + regression.ridge[j]
         gains[1, j] = lean = 2 * right[j] * pull / precision
-        height = np.sqrt(prior / precision) * (1 + np.exp(-abs(lean))) / 2
-        gains[0, j] = (
-            odds[j]
-            + np.log(height)
-            + ((abs(right[j]) + pull) ** 2 / precision - pull**2 / prior) / 2
-        )
+        occam = np.sqrt(prior / precision) * (1 + np.exp(-abs(lean))) / 2
+        fit = (abs(right[j]) + pull) ** 2 / precision - pull**2 / prior
+        gains[0, j] = odds[j] + np.log(occam) + fit / 2
     for j in chosen:
         if j < len(odds):
             gains[0, j] = -np.inf
@@ -90,13 +87,13 @@ def _gains(regression: Regression, own: Floats, odds: Floats, chosen: Ints) -> F
 
 
 @hot
-def draw_sign(log_odds: float, rng: np.random.Generator) -> float:
+def draw_sign(log_odds: float, rng: Any) -> float:
     """+1 with those log odds, or else -1."""
     return 1.0 if rng.random() * (1 + np.exp(-log_odds)) < 1 else -1.0
 
 
 @hot
-def _pick(gains: Floats, rng: np.random.Generator) -> int:
+def _pick(gains: Floats, rng: Any) -> int:
     best, top = 0, -np.inf
     for j in range(len(gains)):
         if gains[j] > top - 15:
@@ -107,9 +104,7 @@ def _pick(gains: Floats, rng: np.random.Generator) -> int:
 
 
 @kernel
-def _redraw_one(
-    regression: Regression, own: Floats, odds: Floats, active: Flags, rng: np.random.Generator
-) -> None:
+def _redraw_one(regression: Regression, own: Floats, odds: Floats, active: Flags, rng: Any) -> None:
     """Draw one parent anew among all candidates, so that look-alikes take turns."""
     free = np.flatnonzero(active[: len(odds)] & np.isfinite(odds))
     if len(free):
@@ -121,12 +116,7 @@ def _redraw_one(
 
 @kernel
 def choose(
-    regression: Regression,
-    odds: Floats,
-    active: Flags,
-    forward: bool,
-    rng: np.random.Generator,
-    chances: Floats,
+    regression: Regression, odds: Floats, active: Flags, forward: bool, rng: Any, chances: Floats
 ) -> None:
     """Update `active` (C,), whose first columns have the prior log `odds`; the rest stay on.
 
@@ -159,7 +149,7 @@ def choose(
 
 
 @kernel
-def draw_weights(regression: Regression, chosen: Ints, rng: np.random.Generator) -> Floats:
+def draw_weights(regression: Regression, chosen: Ints, rng: Any) -> Floats:
     """(C,) from their posterior, and zero outside the chosen columns."""
     projected, weights = project(regression, chosen)[0], np.zeros(len(regression.right))
     for a in range(len(chosen) - 1, -1, -1):

@@ -5,11 +5,7 @@ import numpy as np
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.engines.paths.kernel.delay import loop_factors, update_delay
 from pgnet.gp.engines.paths.kernel.state import Grid, State
-from pgnet.gp.engines.paths.kernel.update import (
-    node_of,
-    show_source,
-    update_node,
-)
+from pgnet.gp.engines.paths.kernel.update import Columns, node_of, show_source, update_node
 from pgnet.gp.model.kernel import graph_prior as g
 from pgnet.gp.model.kernel.graph_prior import GraphPrior
 from pgnet.jit import Floats, entry, hot, kernel
@@ -27,7 +23,7 @@ def sweep_network(grid: Grid, state: State, edges: bool, rng: np.random.Generato
     """
     prior, size = GraphPrior(*grid.priors.graph), len(state.paths)
     room = np.empty((2, len(grid.step) + 2 + len(grid.spans), state.design.shape[1]))
-    odds, own_chances = np.empty(grid.link.shape[1]), np.empty(grid.link.shape[1])
+    every, odds = Columns(np.arange(room.shape[2]), state.design, room), np.empty(len(grid.link.T))
     counts, chances = g.count_present(state.links, prior), np.empty(len(state.links))
     forward, factors = rng.random() < 0.5, loop_factors(grid, state, state.delay[0])
     for turn in range(size + 1):
@@ -46,7 +42,7 @@ def sweep_network(grid: Grid, state: State, edges: bool, rng: np.random.Generato
                 if edges or j >= len(grid.sources) or prior.odds[link] == np.inf:
                     odds[j] = g.log_odds(prior, state.choice, link, counts[prior.pool[link]])
         node = node_of(grid, state, i, factors, rng)
-        update_node(grid, state, node, odds, forward, rng, room, own_chances)
+        own_chances = update_node(grid, state, node, odds, every, forward, rng)
         for j, link in enumerate(grid.link[i]):
             if link >= 0:
                 counts[prior.pool[link]] += state.active[i, j] and np.isnan(prior.odds[link])

@@ -1,19 +1,13 @@
 """The update of one node: its parameters, its parents, its weights and its path."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgnet.gp.engines.paths.kernel import delay
+from pgnet.gp.engines.paths.kernel import delay, parents
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.engines.paths.kernel.node import Band, band_of, carry, draw_along, from_targets
-from pgnet.gp.engines.paths.kernel.parents import (
-    Regression,
-    choose,
-    draw_sign,
-    draw_weights,
-    project,
-)
+from pgnet.gp.engines.paths.kernel.parents import Regression
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.model.kernel.graph_prior import EDGE, EFFECT, SIZE, WIDTH
 from pgnet.jit import Floats, Ints, kernel, merged
@@ -31,14 +25,22 @@ class Node(NamedTuple):
     signs: Floats  # (columns,) which half of the slab each of its links is from
 
 
+class Columns(NamedTuple):
+    """Some columns of the design, with room for a regression on them."""
+
+    which: Ints
+    design: Floats  # (G, columns)
+    room: Floats  # (2, G + 2 + offsets, columns)
+
+
 @kernel
-def node_of(grid: Grid, state: State, i: int, factors: Floats, rng: np.random.Generator) -> Node:
+def node_of(grid: Grid, state: State, i: int, factors: Floats, rng: Any) -> Node:
     """Node i, with its signs drawn. `factors` are the `delay.loop_factors`."""
     column, signs, slab = -1, np.ones(state.design.shape[1]), state.choice[EDGE]
     for j, source in enumerate(grid.sources):
         column = j if source == i else column
         if state.active[i, j]:
-            signs[j] = draw_sign(
+            signs[j] = parents.draw_sign(
                 2 * state.links[grid.link[i, j]] * slab[SIZE] / slab[WIDTH] ** 2, rng
             )
     outside = from_targets(grid, state, column)
@@ -47,43 +49,33 @@ def node_of(grid: Grid, state: State, i: int, factors: Floats, rng: np.random.Ge
 
 @kernel
 def update_node(
-    grid: Grid,
-    state: State,
-    node: Node,
-    odds: Floats,
-    forward: bool,
-    rng: np.random.Generator,
-    room: Floats,
-    chances: Floats,
-) -> None:
+    grid: Grid, state: State, node: Node, odds: Floats, every: Columns, forward: bool, rng: Any
+) -> Floats:
     """Draw all that belongs to a node. Unless `forward`, the steps are in the reverse order.
 
-    Args:
-        odds: The prior log odds of its parents and inputs.
-        room: (2, G + 2 + offsets, columns) to work in.
-        chances: Gets their conditional probabilities.
+    From the prior log `odds` of its parents and inputs, returns their conditional probabilities.
     """
-    i, own = node.i, state.own[node.i]
+    i, own, chances = node.i, state.own[node.i], np.empty(len(odds))
     band = band_of(grid, state, i, own, node.outside)
     for turn in range(2):
         if (turn == 0) == forward:
             band = _update_own(grid, state, node, band, rng)
         else:
-            every = np.arange(state.design.shape[1])
-            regression = _regress(grid, state, node, own, band, state.design, every, room)
-            choose(regression, odds, state.active[i], forward, rng, chances)
-            for j in every:
+            regression = _regress(grid, state, node, own, band, every)
+            parents.choose(regression, odds, state.active[i], forward, rng, chances)
+            for j in every.which:
                 node.signs[j] = regression.signs[j]
     _draw_rest(grid, state, node, band, rng)
+    return chances
 
 
 @merged
-def _draw_rest(grid: Grid, state: State, node: Node, band: Band, rng: np.random.Generator) -> None:
+def _draw_rest(grid: Grid, state: State, node: Node, band: Band, rng: Any) -> None:
     """Draw the node's weights, offsets and path, each with the later ones integrated out."""
     i, size = node.i, len(grid.step)
-    chosen, design, room = _chosen(grid, state, i)
-    regression = _regress(grid, state, node, state.own[i], band, design, chosen, room)
-    weights = draw_weights(regression, np.arange(len(chosen)), rng)
+    chosen, _, room = columns = _chosen(grid, state, i)
+    regression = _regress(grid, state, node, state.own[i], band, columns)
+    weights = parents.draw_weights(regression, np.arange(len(chosen)), rng)
     state.weights[i], state.residuals[i] = 0.0, 0.0
     for at, j in enumerate(chosen):
         state.weights[i, j] = weights[at]
@@ -126,28 +118,22 @@ def show_source(grid: Grid, state: State, column: int) -> None:
 
 
 @kernel
-def _chosen(grid: Grid, state: State, i: int) -> tuple[Ints, Floats, Floats]:
-    """The columns that node i uses, their part of the design, and room for a regression on it."""
+def _chosen(grid: Grid, state: State, i: int) -> Columns:
+    """The columns that node i uses."""
     chosen = np.flatnonzero(state.active[i])
     design = np.empty((len(state.design), len(chosen)))
     for g in range(len(design)):
         for at, j in enumerate(chosen):
             design[g, at] = state.design[g, j]
-    return chosen, design, np.empty((2, len(design) + 2 + len(grid.spans), len(chosen)))
+    return Columns(chosen, design, np.empty((2, len(design) + 2 + len(grid.spans), len(chosen))))
 
 
 @kernel
 def _regress(
-    grid: Grid,
-    state: State,
-    node: Node,
-    own: Floats,
-    band: Band,
-    design: Floats,
-    which: Ints,
-    room: Floats,
+    grid: Grid, state: State, node: Node, own: Floats, band: Band, columns: Columns
 ) -> Regression:
-    """The node's regression on `design`, which is the columns `which` of the whole."""
+    """The node's regression on some `columns`, at the parameters `own` that gave the `band`."""
+    which, design, room = columns
     size, factors, decay = len(which), len(state.factor_size), np.exp(own[k.DECAY])
     carry(grid.spans, band, design, size - 1 - factors, room)
     right, precision, ridge = np.empty(size), np.empty(size), np.empty(size)
@@ -174,9 +160,9 @@ def _regress(
 
 
 @kernel
-def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: np.random.Generator) -> Band:
+def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: Any) -> Band:
     """Metropolis steps in the node's parameters, with its path and weights integrated out."""
-    (chosen, design, room), own = _chosen(grid, state, node.i), state.own[node.i]
+    columns, own = _chosen(grid, state, node.i), state.own[node.i]
     trial, best, kept = own.copy(), -np.inf, band
     reach = min(8 / np.sqrt(grid.counts[node.i].sum()), 0.7)
     for turn in range(1 + _OWN_STEPS):
@@ -187,8 +173,8 @@ def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: np.random
             value -= ((trial[at] - state.centres[at]) / grid.priors.nodes[at, k.OWN]) ** 2 / 2
         if turn:
             band = band_of(grid, state, node.i, trial, node.outside)
-        regression = _regress(grid, state, node, trial, band, design, chosen, room)
-        value += band.value + project(regression, np.arange(len(chosen)))[1]
+        regression = _regress(grid, state, node, trial, band, columns)
+        value += band.value + parents.project(regression, np.arange(len(columns.which)))[1]
         slow_enough = np.exp(trial[k.DECAY]) * grid.usual_step < k.FASTEST
         accepted = turn == 0 or (slow_enough and -rng.standard_exponential() < value - best)
         if accepted:
