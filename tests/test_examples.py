@@ -43,7 +43,8 @@ def test_hierarchical_model():
 
 def test_perturbation_model():
     means = posterior_of("perturbation").mean(("chain", "draw"))
-    np.testing.assert_allclose([*means["weight"], *means["effect"][:, 0]], [0.8, 3, 0], atol=0.5)
+    np.testing.assert_allclose(means["weight"], 0.8, atol=0.08)
+    np.testing.assert_allclose(means["effect"][:, 0], [3, 0], atol=0.2)
 
 
 def test_rewiring_model():

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pgnet.arguments import Form, check_counts, check_sampling, is_fixed, is_prior, is_word
 from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
-from pgnet.errors import FitWarning, InputError
+from pgnet.errors import FitWarning, InputError, check_choice
 from pgnet.gp.choose import screen
 from pgnet.gp.choose.decide import decide
 from pgnet.gp.engines import choice, mode
@@ -106,8 +106,7 @@ class GPNetwork:
         self._effects = check_effects(effects, data)
         if (offsets or shared_response) and len(data.series_names) == 1:
             raise InputError("`offsets` and `shared_response` need several series.")
-        if begin not in (None, "rest", "anywhere"):
-            raise InputError(f"`begin` must be 'rest', 'anywhere' or None, not {begin!r}.")
+        check_choice("`begin`", begin, "rest", "anywhere", None)
         given = {"rate": rate, "decay": decay, "mean": mean, "scale": scale, "noise": noise}
         forms = {name: check_form(name, form, len(data.nodes)) for name, form in given.items()}
         if is_word(decay, "rate") and is_fixed(forms["rate"]):
@@ -197,8 +196,7 @@ class GPNetwork:
         Warns:
             FitWarning: If it has not converged, or a node had to be set aside.
         """
-        if method not in ("map", "ml"):
-            raise InputError(f"The method must be 'map' or 'ml', not {method!r}.")
+        check_choice("The method", method, "map", "ml")
         model = self._screened()
         if refusal := choice.too_many_links(model):
             raise InputError(refusal)
@@ -294,13 +292,13 @@ class GPNetwork:
             model = replace(model, belief=np.ones(len(model.pairs)))
         if method == "exact" and self._has_edges and model.graph_is_given:
             method = "nuts"  # it is exact too, and takes the user's own priors
-        if choice.able(model, method)[0].name == "nuts" and cluster is not None:
+        if choice.able(model, method)[0] == "nuts" and cluster is not None:
             raise InputError("Only chains over graphs run on a `cluster`.")
         with open_workers(workers, cluster, None, progress, True) as pool:
             model, remarks = choice.left_to_compute(_decided(model, pool.progress), method)
-            engine, request = choice.pick(model, method), Request(draws, chains, seed)
-            found = engine.sample(model, request, pool)
-            result = Posterior._from_draws(engine.name, request, found)
+            name, request = choice.pick(model, method), Request(draws, chains, seed)
+            found = choice.ENGINES[name].sample(model, request, pool)
+            result = Posterior._from_draws(name, request, found)
         result = replace(result, remarks=(*remarks, *result.remarks))
         return self._finished(replace(result, unmatched=tuple(known.unmatched)))
 

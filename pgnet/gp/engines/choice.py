@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pgnet.arguments import is_fixed, is_prior, is_word
-from pgnet.errors import InputError
+from pgnet.errors import InputError, check_choice
 from pgnet.gp.engines.draws import Draws, Request
 from pgnet.gp.engines.paths.grid import sweep_work
 from pgnet.gp.model.statement import Model
@@ -23,9 +23,8 @@ _EXACT_WORK, _SHORT_EXACT_WORK = 1.5, 6.0
 class Engine(NamedTuple):
     """A sampler. Its module has a function `sample(model, request, workers) -> Draws`."""
 
-    name: str
     module: str  # imported on first use, because importing it may compile kernels
-    summary: str
+    how: str  # ends the sentence "Probabilities are ..."
     refusal: Callable[[Model], str | None]  # why it cannot compute a model, or None
     affordable: Callable[[Model], bool] = lambda _: True  # whether it may run unasked
 
@@ -89,7 +88,7 @@ def _laplace_refusal(model: Model) -> str | None:
     return _exact_refusal(model)
 
 
-def _exact_is_affordable(model: Model) -> bool:
+def _exact_is_cheap(model: Model) -> bool:
     few, rows = len(model.data.nodes) <= _FEW_NODES, model.data.seen.any(axis=1).sum()
     if few and rows <= _FEW_ROWS:
         return True
@@ -99,47 +98,25 @@ def _exact_is_affordable(model: Model) -> bool:
 
 # In order of preference. The first three sample the model itself, and the cheapest stands first.
 ENGINES = {
-    engine.name: engine
-    for engine in (
-        Engine(
-            "nuts",
-            "nuts",
-            "The edges were given, and their weights are from NUTS on the exact likelihood.",
-            _nuts_refusal,
-        ),
-        Engine(
-            "paths",
-            "paths.run",
-            "Probabilities are from sampling graphs and hidden paths on a grid of times.",
-            _paths_refusal,
-        ),
-        Engine(
-            "exact",
-            "exact",
-            "Probabilities are from sampling graphs on the exact likelihood.",
-            _exact_refusal,
-            _exact_is_affordable,
-        ),
-        Engine(
-            "laplace",
-            "laplace",
-            "Probabilities are from sampling graphs on a Laplace approximation.",
-            _laplace_refusal,
-        ),
-    )
+    "nuts": Engine("nuts", "1 for the given edges, whose weights are from NUTS", _nuts_refusal),
+    "paths": Engine("paths.run", "from sampling graphs and hidden paths on a grid", _paths_refusal),
+    "exact": Engine(
+        "exact", "from sampling graphs on the exact likelihood", _exact_refusal, _exact_is_cheap
+    ),
+    "laplace": Engine(
+        "laplace", "from sampling graphs on a Laplace approximation", _laplace_refusal
+    ),
 }
 
 
-def able(model: Model, method: str) -> list[Engine]:
+def able(model: Model, method: str) -> list[str]:
     """The engines that `method` allows and that can compute the model; an error if none can."""
-    if method not in ("auto", *ENGINES):
-        names = ", ".join(map(repr, ENGINES))
-        raise InputError(f"The method must be 'auto' or one of {names}, not {method!r}.")
-    asked = [engine for name, engine in ENGINES.items() if method in ("auto", name)]
-    if found := [engine for engine in asked if engine.refusal(model) is None]:
+    check_choice("The method", method, "auto", *ENGINES)
+    asked = list(ENGINES) if method == "auto" else [method]
+    if found := [name for name in asked if ENGINES[name].refusal(model) is None]:
         return found
     usual = "nuts" if model.graph_is_given else "paths" if _suits_paths(model) else "exact"
-    raise InputError(ENGINES.get(method, ENGINES[usual]).refusal(model))
+    raise InputError(ENGINES[usual if method == "auto" else method].refusal(model))
 
 
 def left_to_compute(model: Model, method: str) -> tuple[Model, list[str]]:
@@ -153,7 +130,7 @@ def left_to_compute(model: Model, method: str) -> tuple[Model, list[str]]:
     return model, []
 
 
-def pick(model: Model, method: str) -> Engine:
+def pick(model: Model, method: str) -> str:
     """The engine for a model whose choices are made: the first that is able and affordable."""
     *preferred, last = able(model, method)
-    return next((engine for engine in preferred if engine.affordable(model)), last)
+    return next((name for name in preferred if ENGINES[name].affordable(model)), last)

@@ -69,16 +69,11 @@ class Information:
 
     def of_each_edge(self) -> Floats:
         """(links,) the information in each strength, were all else known."""
-        present = self._sampling.present
-        diagonal = self._traces([self._edges(self._model.pairs)], False)[:, 0]
-        diagonal = np.append(
-            diagonal * present[self._model.pairs].prod(axis=1),
-            np.zeros(len(self._model.input_links)),
-        )
+        pairs, effects = self._model.pairs, self._model.input_links
+        diagonal = self._traces([self._edges(pairs)], False)[:, 0]
+        diagonal = np.pad(diagonal * self._sampling.present[pairs].prod(axis=1), (0, len(effects)))
         if self._mean:
-            diagonal += self._mean.of_each(
-                self._model.pairs, self._model.input_links, self._resistance()
-            )
+            diagonal += self._mean.of_each(pairs, effects, self._resistance())
         return diagonal * self._space.link_units(self._values) ** 2
 
     def matrix(self, edges: Ints) -> Floats:
@@ -88,10 +83,8 @@ class Information:
         """
         space, present = self._space, self._sampling.present
         first, shocks = len(self._model.pairs), np.zeros((0, 2), np.int64)
-        pairs, effects = (
-            self._model.pairs[edges[edges < first]],
-            self._model.input_links[edges[edges >= first] - first],
-        )
+        pairs = self._model.pairs[edges[edges < first]]
+        effects = self._model.input_links[edges[edges >= first] - first]
         if "shocks" in self._values:
             shocks = np.argwhere(np.tri(space.nodes))
         families = [self._edges(pairs), self._shocks(shocks), *self._nodes()]
@@ -99,7 +92,7 @@ class Information:
         root = np.sqrt(np.concatenate([*shares, present]))
         level = self._sampling.rows * self._precision[::_FREQUENCIES].real.mean(axis=0)
         natural = linalg.block_diag(self._traces(families, True), level) * np.outer(root, root)
-        if self._mean:  # they cover the mean too
+        if self._mean:  # it covers the nodes' means too
             natural[-space.nodes :, -space.nodes :] = 0.0
             moved = self._mean.matrix(pairs, effects, len(shocks), self._resistance())
             natural = np.pad(natural, (0, len(effects))) + moved

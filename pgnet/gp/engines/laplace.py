@@ -1,5 +1,7 @@
 """Chains over graphs on a Gaussian stand-in for the likelihood, for tables too large for more."""
 
+import itertools
+
 import numpy as np
 from scipy import linalg
 
@@ -24,7 +26,7 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     gaussian = approximate(objective, mode, workers.progress)
     chains = [_Chain(space, gaussian, rng) for rng in request.generators()]
     found = run_chains(space, chains, Schedule(request.draws, aim=AIM), workers)[0]
-    for theta in found.theta.reshape(-1, space.size + 1):
+    for theta in itertools.chain(*found.theta):
         factor = _WEAKENING
         while theta[: len(model.pairs)].any() and not space.is_stable(theta, _MARGIN):
             theta[: len(model.pairs)] *= factor

@@ -1,5 +1,7 @@
 """The ready-made PyMC model of a GPNetwork."""
 
+from typing import Any
+
 import pymc as pm
 import pytensor.tensor as pt
 
@@ -8,12 +10,23 @@ from pgnet.gp.model import priors
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.pymc.distribution import CoupledMatern
 from pgnet.gp.pymc.stable import Stable
+from pgnet.jit import Floats
 
 
 def variable_names(space: ParameterSpace) -> dict[str, str]:
     """The name of the free variable behind each part of z."""
     blocks = {name: block for name, block in space.blocks.items() if block.size}
     return {n: n + ("_z" if b.user_prior is None else "_prior") for n, b in blocks.items()}
+
+
+def _loadings(label: str, start: Floats) -> Any:
+    """Student's t, with `start` as its first point: at 0, no optimiser would find a gradient."""
+    return pm.CustomDist(
+        label,
+        dist=lambda size: pm.StudentT.dist(priors.LOADING_TAILS, size=size),
+        support_point=lambda *_: pt.as_tensor(start),
+        shape=len(start),
+    )
 
 
 def build(space: ParameterSpace) -> pm.Model:
@@ -31,7 +44,7 @@ def build(space: ParameterSpace) -> pm.Model:
             if block.user_prior is not None:
                 parts[name] = pt.atleast_1d(register(built, label, block.user_prior))
             elif name == "loadings":
-                parts[name] = pm.StudentT(label, priors.LOADING_TAILS, shape=block.size)
+                parts[name] = _loadings(label, space.split(space.starts()[0])[name])
             elif name == "strength" and len(model.pairs) and not model.directed:
                 parts[name] = pm.Normal(label, shape=block.size, transform=Stable(space))
             else:

@@ -31,7 +31,7 @@ class Estimate(Result):
 
     Attributes:
         method: "map" or "ml".
-        loglik: The log-likelihood at the estimate; NaN above 150 nodes.
+        loglik: The log-likelihood at the estimate; for a sample, NaN above 150 nodes.
         problem: Why the fit has not converged, or None.
         directed: Whether edges have a direction.
         parameters: One row a node: each parameter, and its standard error as `<name>_se`.

@@ -11,10 +11,10 @@ from arviz_base import from_dict
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.parameters import NODE_PARAMETERS
+from pgnet.gp.results.tables import MOST_NODES_IN_FULL
 from pgnet.jit import Floats
 
 _MOST_CELLS = 10**7  # of predicted readings over all draws; larger tables get fewer draws
-_MOST_SHOCKED = 150  # nodes, for which each draw's covariance of the shocks is listed
 _TABLE = ["row", "node"]
 
 
@@ -70,7 +70,7 @@ def _parameters(fitted: Fitted) -> dict[str, Floats]:
         found["effect"] = fitted.effects_in_table_units()
     if (
         fitted.draws.keys() & {"shocks", "loadings"}
-        and len(fitted.model.data.nodes) <= _MOST_SHOCKED
+        and len(fitted.model.data.nodes) <= MOST_NODES_IN_FULL
     ):
         shocks = np.array([values["shocks"] for values in fitted.each()])
         found["shocks"] = shocks.reshape(fitted.shape + shocks.shape[1:])

@@ -72,7 +72,7 @@ class Posterior(Estimate):
 
     def summary(self) -> str:
         """Which sampler ran, in one sentence."""
-        return ENGINES[self.method].summary
+        return f"Probabilities are {ENGINES[self.method].how}."
 
     def _rough_paths(self) -> Floats | None:
         return super()._rough_paths() if self._paths is None else self._paths

@@ -16,7 +16,7 @@ from pgnet.jit import Floats
 
 type Quantities = dict[str, Floats]
 
-MOST_NODES_IN_FULL = 150  # for the log-likelihood, the table of shocks, and draws from the prior
+MOST_NODES_IN_FULL = 150  # for tables of shocks, draws from the prior, and a sample's likelihood
 _INTERVAL = (0.05, 0.95)
 _CLEAR_SHOCK = 0.05  # a partial correlation that counts as one
 _SHOCK_DRAWS = 1000
@@ -49,10 +49,11 @@ def describe(found: Draws, with_errors: bool = True) -> dict[str, Any]:
     inputs = _listed(links, slice(count, None), names, nodes, model.input_links)
 
     shown = [name for name in NODE_PARAMETERS if name != "mean" or not model.has_baseline]
-    in_full, typical = len(nodes) <= MOST_NODES_IN_FULL, fitted.typical
+    in_full = len(nodes) <= MOST_NODES_IN_FULL or not sampled
+    loglik = model.likelihood.value_at(fitted.typical) if in_full else np.nan
     shocks = pd.DataFrame(fitted.average["shocks"], nodes, nodes) if model.factors else None
     return {
-        "loglik": model.baseline.weight * model.likelihood.value_at(typical) if in_full else np.nan,
+        "loglik": model.baseline.weight * loglik,
         "problem": found.problem,
         "directed": model.directed,
         "parameters": pd.DataFrame(_columns(means, errors, shown, with_errors), nodes),

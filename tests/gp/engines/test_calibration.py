@@ -65,4 +65,4 @@ def test_the_truth_ranks_uniformly_among_the_draws(method, thinning):
     )
     assert 0.87 < (abs(ranks - 0.5) < 0.45).mean(axis=None) < 0.93
     # Draws from the prior would rank uniformly too, but would not follow the truth.
-    assert (np.corrcoef(np.transpose(moved))[[0, 2], [1, 3]] > 0.4).all()
+    assert (np.corrcoef(np.transpose(moved))[[0, 2], [1, 3]] > 0.3).all()

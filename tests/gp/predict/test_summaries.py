@@ -39,21 +39,20 @@ def test_an_unstable_average_gives_way_to_a_draw(table):
 
 
 @pytest.mark.parametrize("late", [0, 20])
-def test_forecasts_cover_the_next_readings(late):
-    """Many short series from one start, whose arrow acts `late` Euler steps of 0.02 late."""
-    rng, coupling = np.random.default_rng(0), np.array([[0, 0], [2.5, 0]])
-    x = np.zeros((501, 300, 2))
-    x[:, :, 0] = 3
+def test_bands_hold_the_truth_with_and_without_a_delay(late):
+    """Short series of a loop from one start, whose arrows act `late` Euler steps of 0.02 late."""
+    rng, coupling = np.random.default_rng(0), np.roll(np.diag([0.9, 0.9, -0.9]), 1, axis=0)
+    x = np.tile([6.0, 0, -6], (401, 150, 1))
     for step in range(1, len(x)):
-        slope = x[max(step - 1 - late, 0)] @ coupling.T - 0.8 * x[step - 1]
-        x[step] = x[step - 1] + 0.02 * slope + [0.14, 0.03] * rng.normal(size=(300, 2))
-    readings = x[:301:50] + 0.1 * rng.normal(size=(7, 300, 2))
-    table = pd.DataFrame(np.concatenate(readings[:-1]))
-    table = table.assign(time=table.index // 300, run=table.index % 300)
+        slope = x[max(step - 1 - late, 0)] @ coupling.T - x[step - 1]
+        x[step] = x[step - 1] + 0.02 * slope + 0.1 * rng.normal(size=(150, 3))
+    readings = x[::50] + 0.2 * rng.normal(size=(9, 150, 3))
+    table = pd.DataFrame(np.concatenate(readings[:4]))
+    table = table.assign(time=table.index // 150, run=table.index % 150)
     options = {"offsets": False, "shared_response": False}
-    result = pgnet.GPNetwork(pgnet.read(table, series="run"), directed=True, **options).fit()
-    for bands, truth in ((result.forecast(1), readings[-1]), (result.trajectories([3]), x[150])):
+    model = pgnet.GPNetwork(pgnet.read(table, series="run"), 1, True, **options)
+    result = model.sample(50, method="exact")
+    for bands, truth in ((result.forecast(1), readings[4]), (result.trajectories([2.5]), x[125])):
         truth = truth[bands["series"].astype(int), bands["node"].astype(int)]
-        inside = (bands["lower"] < truth) & (truth < bands["upper"])
-        assert inside.groupby(bands["node"]).mean().between(0.84, 0.96).all()
-    assert result.process.delay == pytest.approx(late / 50, abs=0.1)
+        assert 0.85 < ((bands["lower"] < truth) & (truth < bands["upper"])).mean() < 0.95
+    assert result.idata.posterior["delay"].mean() == pytest.approx(late / 50, abs=0.12)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pgnet.arguments import check_counts, is_fixed
 from pgnet.data.pairs import PairSource
-from pgnet.errors import InputError
+from pgnet.errors import InputError, check_choice
 from pgnet.gp.engines.search.scores import SCORES, Graph
 from pgnet.gp.model.knowledge import Knowledge
 from pgnet.gp.model.statement import Model
@@ -54,12 +54,8 @@ def prepare(
 
 
 def _check_options(model: Model, options: Options) -> None:
-    if options.strategy not in ("greedy", "exhaustive"):
-        raise InputError(
-            f"The strategy must be 'greedy' or 'exhaustive', not {options.strategy!r}."
-        )
-    if options.score not in SCORES:
-        raise InputError(f"The score must be 'ebic', 'bic' or 'loglik', not {options.score!r}.")
+    check_choice("The strategy", options.strategy, "greedy", "exhaustive")
+    check_choice("The score", options.score, *SCORES)
     check_counts(options.workers, restarts=(options.restarts, 0), seed=(options.seed or 0, 0))
     plain = all(map(is_fixed, model.forms.values())) and not model.shocks
     if options.definite and (model.directed or not plain):

@@ -141,7 +141,8 @@ def test_directed():
     frame = drawn([[0, 0, 0], [0.9, 0, 0], [0, -0.9, 0]], 1500, gap=0.4)
     result = pgnet.GPNetwork(frame, directed=True).search()
     assert result.best == TRUE
-    assert result.coupling.loc["b", "a"] == pytest.approx(0.9, abs=0.25)
+    scale = result.parameters["scale"]  # the data determine a weight in the readings' units
+    assert result.coupling.loc["b", "a"] * scale["b"] / scale["a"] == pytest.approx(0.9, abs=0.15)
 
 
 def test_series_that_differ_in_level_give_no_edges():
