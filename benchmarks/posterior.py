@@ -73,7 +73,7 @@ def ranks(seed, method):
     table, rng = pd.DataFrame(template).assign(time=range(60)), np.random.default_rng([4, seed])
     model = pgnet.GPNetwork(table, 2, edges=edges)._model
     model = replace(model, belief=np.full(len(edges), 1.0 if method == "nuts" else 0.7))
-    space = ParameterSpace(model)
+    space = ParameterSpace(model := replace(model, edges_given=method == "nuts"))
     truth = space.values(draw_prior(space, 1, rng)[0])
     white = model.likelihood.with_readings(replace(model.data, values=rng.normal(size=(60, 6))))
     model = replace(model, other_readings=white.coloured(for_all_series(truth)).data.values)

@@ -289,8 +289,8 @@ class GPNetwork:
             raise InputError("`edges` fixes the graph, so prior knowledge of it has no use.")
         model = known.apply(self._screened())
         if self._has_edges:
-            model = replace(model, belief=np.ones(len(model.pairs)))
-        if method == "exact" and self._has_edges and model.graph_is_given:
+            model = replace(model, belief=np.ones(len(model.pairs)), edges_given=True)
+        if method == "exact" and model.graph_is_given:
             method = "nuts"  # it is exact too, and takes the user's own priors
         if choice.able(model, method)[0] == "nuts" and cluster is not None:
             raise InputError("Only chains over graphs run on a `cluster`.")

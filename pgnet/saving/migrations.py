@@ -49,6 +49,7 @@ def _settings_to_model(model: dict[str, Any], method: str, belief: Any) -> None:
     """Spell out the choices that format 1 left to None, or to the engine."""
     count = len(model["pairs"])
     unstated = np.full(count, 1.0 if method == "nuts" else np.nan)
+    model["edges_given"] = method == "nuts"
     model["belief"] = unstated if belief is None else belief[:count]
     for name in ("offsets", "shared_response", "shocks", "normalised"):
         model[name] = bool(model[name])

@@ -54,7 +54,7 @@ SCHEMA = {
     "model": Kind(
         "Model",
         "data order directed pairs belief forms targets offsets shared_response drift shocks "
-        "normalised delay begin long lost_priors baseline=saved_baseline",
+        "edges_given normalised delay begin long lost_priors baseline=saved_baseline",
         left_out="undecided other_readings",
         prepare=_storable,
     ),

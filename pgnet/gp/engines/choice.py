@@ -48,7 +48,7 @@ def _nuts_refusal(model: Model) -> str | None:
     if not model.graph_is_given:
         return "NUTS needs the `edges`, and the targets of all inputs."
     if not len(model.link_beliefs) and all(map(is_fixed, model.forms.values())):
-        return "There is nothing for NUTS to sample: no edges, and every parameter is fixed."
+        return "There is nothing to sample: no edges, and every parameter is fixed."
     return too_many_links(model)
 
 
@@ -79,11 +79,11 @@ def _exact_refusal(model: Model) -> str | None:
             "Sampling graphs takes the default priors or fixed values: for priors of your own, "
             "give `edges`, or use `to_pymc()`."
         )
-    return too_many_links(model)
+    return _nuts_refusal(model) if model.graph_is_given else too_many_links(model)
 
 
 def _laplace_refusal(model: Model) -> str | None:
-    if model.graph_is_given:
+    if model.graph_is_given or not len(model.link_beliefs):
         return "On given `edges`, `fit()` is the Laplace approximation."
     return _exact_refusal(model)
 

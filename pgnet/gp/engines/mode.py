@@ -23,7 +23,7 @@ def estimate(model: Model, prior: bool, iterations: int, progress: Progress) -> 
     objective = Objective(model)
     space, optimum = objective.space, find_mode(objective, progress, iterations)
     odds, graphs = np.full(space.links, np.inf), np.ones((1, space.links), bool)
-    if not model.graph_is_given:
+    if (model.link_beliefs != 1).any():
         chain = approximate(objective, optimum, progress).chain(space, np.random.default_rng(0))
         probability, found = chain.settle(_DRAWS)
         odds = np.where(model.link_beliefs == 1, odds, log_odds(probability, chain.evidence))

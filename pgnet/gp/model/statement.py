@@ -42,6 +42,7 @@ class Model:
     belief: Floats  # (edges,) each pair's prior probability, or NaN where it is learned
     forms: Mapping[str, Form]  # of rate, decay, mean, scale and noise; None is the default form
     targets: tuple[Target, ...] = ()
+    edges_given: bool = False  # whether the pairs are the graph, and no candidates
     offsets: bool = False
     shared_response: bool = False
     drift: int = 0  # straight pieces in each series
@@ -87,8 +88,8 @@ class Model:
 
     @property
     def graph_is_given(self) -> bool:
-        """Whether no link is in doubt."""
-        return bool((self.link_beliefs == 1).all())
+        """Whether the user gave the edges, and the targets of all inputs."""
+        return self.edges_given and bool((self.link_beliefs == 1).all())
 
     @property
     def link_width(self) -> float:

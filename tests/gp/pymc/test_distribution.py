@@ -186,3 +186,15 @@ def test_the_ready_made_model_samples_and_predicts(pair):
     assert list(idata.posterior["weight"]["edge"]) == ["a - b"]
     np.testing.assert_array_equal(idata.posterior["decay"][0, :, 0], idata.posterior["rate"][0])
     np.testing.assert_array_equal(np.isfinite(predicted.posterior_predictive["y"][0, 5]), pair.seen)
+
+
+def test_the_ready_made_model_finds_the_shocks_that_a_fit_finds():
+    """Loadings of 0 are a stationary point, from which an optimiser would not move."""
+    process = pgnet.Process(np.zeros((2, 2)), 1, noise=0.2, shocks=[[1, 0.7], [0.7, 1]])
+    network = pgnet.GPNetwork(
+        process.simulate(np.arange(100) / 2, seed=0).readings, 1, True, [], drift=0
+    )
+    with network.to_pymc().copy():
+        mode = pm.find_MAP(return_inferencedata=True, jitter=False, progressbar=False).posterior
+    assert network.fit().shocks.iloc[0, 1] > 0.5
+    np.testing.assert_allclose(mode["shocks"].squeeze(), network.fit().shocks, atol=0.01)
