@@ -90,7 +90,7 @@ def links(result):
 
 def both_engines(design, seed):
     table = experiment(seed, 3 + seed % 3, **design)[:3]
-    results = [sample(*table, draws=3000, method=method) for method in ("paths", "exact")]
+    results = [sample(*table, method=method) for method in ("paths", "exact")]
     paths, exact = map(links, results)
     return abs(paths - exact)["probability"].max(), sum(r.converged for r in results)
 

@@ -75,8 +75,8 @@ def ranks(seed, method):
     model = replace(model, belief=np.full(len(edges), 1.0 if method == "nuts" else 0.7))
     space = ParameterSpace(model := replace(model, edges_given=method == "nuts"))
     truth = space.values(draw_prior(space, 1, rng)[0])
-    white = model.likelihood.with_readings(replace(model.data, values=rng.normal(size=(60, 6))))
-    model = replace(model, other_readings=white.coloured(for_all_series(truth)).data.values)
+    readings = model.likelihood.simulate(for_all_series(truth), rng.normal(size=template.shape))
+    model = replace(model, other_readings=readings)
     with open_workers(1, None, None, False, True) as workers:
         found = ENGINES[method].sample(model, Request(200, 2, seed), workers)
     weights = Fitted.at(space, found.theta).of("weight").reshape(400, -1)

@@ -49,7 +49,10 @@ def _finish(result: "Result", written: list[Path]) -> None:
     if others := [path.name for path in earlier_files(folder) if path not in written]:
         typer.echo(f"Not from this run, and left as they were: {', '.join(others)}")
     if not result.converged:
-        fail("The fit has not converged, so do not rely on these edges.", _NOT_CONVERGED)
+        fail(
+            "The fit has not converged, so read the notes before you rely on any edge.",
+            _NOT_CONVERGED,
+        )
 
 
 def fail(message: str, code: int = _BAD_INPUT) -> NoReturn:

@@ -26,7 +26,7 @@ from pgnet.gp.model.knowledge import Knowledge
 from pgnet.gp.model.likelihood import check_order, for_all_series
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.process import Process
-from pgnet.gp.model.statement import Model
+from pgnet.gp.model.statement import ADJUSTMENTS, Model
 from pgnet.gp.results.estimate import Estimate
 from pgnet.gp.results.posterior import Posterior
 from pgnet.gp.results.search import Search
@@ -163,9 +163,7 @@ class GPNetwork:
         In their symbols, `rate` is lambda, `scale` is sigma / sqrt(P), `noise` is sigma_epsilon,
         and the coupling is -W.
         """
-        plain: dict[str, Any] = dict.fromkeys(
-            ("offsets", "shared_response", "drift", "normalised"), False
-        )
+        plain: dict[str, Any] = dict.fromkeys(ADJUSTMENTS, False)
         return cls(data, order, False, edges, rate, "rate", 0.0, scale, noise, **plain)
 
     def loglik(self, coupling: ArrayLike) -> float:

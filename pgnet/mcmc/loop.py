@@ -1,6 +1,6 @@
 """Run Markov chains in equal blocks, until they have converged or have used up their work."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -59,7 +59,7 @@ class Run[C: Chain](NamedTuple):
 def run[C: Chain](
     chains: Sequence[C],
     schedule: Schedule,
-    watch: Callable[[Named], Mapping[str, np.ndarray]],
+    watch: Callable[[Named], verdict.Arrays],
     workers: Workers,
 ) -> Run[C]:
     """Warm the chains up and sample. Each runs on its own, so that R-hat can see them disagree.
@@ -89,7 +89,7 @@ def run[C: Chain](
             for name in blocks[0][0].draws
         }
         errors = verdict.monte_carlo_errors(means)
-        problem = verdict.problem(errors, watch(draws), draws.get("diverging"))
+        problem = verdict.problem(errors, watch(draws), draws)
         settled = problem is None and errors.max(initial=0.0) <= schedule.aim
         room = min(chain.most_steps for chain in chains) - steps
         if settled or room < _ROUND * length * thinning:

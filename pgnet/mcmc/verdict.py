@@ -7,10 +7,13 @@ from arviz_stats.base import array_stats
 
 from pgnet.jit import Floats
 
+type Arrays = Mapping[str, np.ndarray]
+
 # Two runs with this Monte Carlo error differ by more than 0.1 about once in 50 times.
 PROBABILITY_ERROR = 0.03
 R_HAT = 1.05
-DIVERGENT_SHARE = 0.01  # of the paths of a sampler that reports divergences
+# For the statistics in which samplers count failed moves: the most that is allowed, and the moves.
+_FAILURES = {"diverging": (0.01, "paths diverged"), "undone": (0.8, "sweeps ended unstable")}
 _CAREFUL_ERRORS = 2000  # ArviZ takes one quantity at a time, so only the least settled go to it
 
 
@@ -44,21 +47,20 @@ def worst_r_hat(draws: np.ndarray) -> float:
         return float(np.nanmax(array_stats.rhat(varying, 0, 1), initial=1.0))
 
 
-def problem(
-    errors: Floats, watched: Mapping[str, np.ndarray], diverging: np.ndarray | None = None
-) -> str | None:
+def problem(errors: Floats, watched: Arrays, statistics: Arrays | None = None) -> str | None:
     """Why a sample cannot be relied on, or None if it has converged.
 
     Args:
         errors: The Monte Carlo error of each probability that the result reports.
         watched: Draws (chain, draw, ...) on which the chains must agree, by their names in prose.
-        diverging: (chain, draw) which Hamiltonian paths diverged, where the sampler knows.
+        statistics: The sampler's own (chain, draw), which may count its failed moves.
     """
     if not (error := errors.max(initial=0.0)) <= PROBABILITY_ERROR:
         return f"the chains have not mixed, and a probability is uncertain by {error:.2f}"
     for name, draws in watched.items():
         if (r_hat := worst_r_hat(draws)) > R_HAT:
             return f"the chains disagree on {name}, with R-hat {r_hat:.2f}"
-    if diverging is not None and (share := diverging.mean()) > DIVERGENT_SHARE:
-        return f"{share:.0%} of the sampler's paths diverged"
+    for name, (limit, moves) in _FAILURES.items():
+        if (share := np.mean((statistics or {}).get(name, 0.0))) > limit:
+            return f"{share:.0%} of the sampler's {moves}"
     return None

@@ -93,13 +93,14 @@ def test_the_nodes_that_settle_the_choices_do_not_depend_on_their_places():
 def test_an_undirected_model_with_inputs_stays_symmetric():
     """Arrows of opposite signs are no symmetric edge, and without evidence a prior stays put."""
     table = pgnet.Process([[0, 1.2], [-1.2, 0]], 1, noise=0.2).simulate(np.arange(150) / 2, seed=0)
-    apart = pd.DataFrame({"time": [1e3, 2e3, 3e3], "x3": [0.0, 1.0, -1.0], "u": 0})
+    apart = pd.DataFrame({"time": [1e3, 2e3, 3e3], "x3": [0, 1, -1], "u": 0})
+    apart = pd.concat([apart, apart.rename(columns={"x3": "x4"}).assign(time=[4e3, 5e3, 6e3])])
     table = pd.concat([table.readings.assign(u=np.arange(150) // 30 % 2), apart], ignore_index=True)
     network = pgnet.GPNetwork(pgnet.read(table, inputs="u"), order=1, drift=0)
-    result = network.sample(2000, prior=[("x1", "x3", 0.5)])
+    result = network.sample(2000, prior=[("x3", "x4", 0.5)])
     assert (result.method, result.model.directed) == ("exact", False)
     assert probabilities(result)["x1", "x2"] < 0.5
-    assert probabilities(result)["x1", "x3"] == pytest.approx(0.5, abs=0.07)
+    assert probabilities(result)["x3", "x4"] == pytest.approx(0.5, abs=0.07)
 
 
 def test_an_undirected_model_finds_the_inputs_targets():

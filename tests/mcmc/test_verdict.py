@@ -68,5 +68,7 @@ def test_a_quantity_that_never_varies_raises_no_alarm():
 
 def test_divergences():
     diverging = np.arange(400).reshape(4, 100)
-    assert verdict.problem(NO_ERROR, {}, diverging < 4) is None
-    assert "2% of the sampler's paths" in verdict.problem(NO_ERROR, {}, diverging < 8)
+    assert verdict.problem(NO_ERROR, {}, {"diverging": diverging < 4}) is None
+    assert "2% of the sampler's paths" in verdict.problem(
+        NO_ERROR, {}, {"diverging": diverging < 8}
+    )

@@ -76,9 +76,7 @@ def _best_order(model: Model) -> int:
         return float(np.mean([quick_fit(node, all_peaks=True).log_density for node in changed]))
 
     first, second = density(1), density(2)
-    if (
-        first > second - limits.ORDER_TIE
-        and first > density(2, decay="rate") + limits.PLAINLY_ROUGH
-    ):
+    tied = first > second - limits.ORDER_TIE
+    if tied and first > density(2, decay="rate") + limits.PLAINLY_ROUGH:
         return 1
     return 3 if density(3) > second + limits.PLAINLY_SMOOTH else 2

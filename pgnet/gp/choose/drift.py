@@ -55,12 +55,9 @@ def marginal_loglik(likelihood: Likelihood, values: Values, waves: int) -> float
     first, last = times.transform("min"), times.transform("max")
     place = ((data.times - first) / (last - first)).fillna(0.5).to_numpy()[:, None]
     shapes = [2 * place - 1, *(np.cos(np.pi * k * place) / k for k in range(2, waves + 1))]
-    tables = (
-        np.where(data.seen, values["mean"] + np.nanstd(data.values) * s, np.nan) for s in shapes
-    )
+    tables = values["mean"] + np.nanstd(data.values) * np.where(data.seen, shapes, np.nan)
     errors, terms = likelihood.innovations(given)
-    others = (likelihood.with_readings(replace(data, values=table)) for table in tables)
-    white = np.hstack([other.innovations(given)[0] for other in others])
+    white = np.hstack([likelihood.with_readings(table).innovations(given)[0] for table in tables])
 
     starts = np.flatnonzero(data.opens)
     information, axes = np.linalg.eigh(np.add.reduceat(white[:, :, None] * white[:, None], starts))

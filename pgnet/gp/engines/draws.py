@@ -1,7 +1,7 @@
 """What every engine returns, and how the samplers get it from the shared run loop."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -52,25 +52,13 @@ class Draws(NamedTuple):
     paths: Floats | None = None  # (2, N, P) the hidden paths' means and deviations, if sampled
 
 
-class GraphChain(loop.Chain, Protocol):
-    """A chain whose draws hold `theta`, and whose probabilities are the links'."""
-
-    @property
-    def evidence(self) -> Floats:
-        """(links,) a continuous measure of the log odds, for links that always or never exist."""
-
-
-def run_chains[C: GraphChain](
-    space: ParameterSpace,
-    chains: Sequence[C],
-    schedule: loop.Schedule,
-    workers: Workers,
-    counted: bool = False,
-) -> tuple[Draws, list[C]]:
+def run_chains(
+    space: ParameterSpace, chains: Sequence[Any], schedule: loop.Schedule, workers: Workers
+) -> tuple[Draws, list[Any]]:
     """The draws, and the chains as they ended.
 
-    Args:
-        counted: Whether probabilities are shares of the steps, and not means of conditional ones.
+    Each is a `loop.Chain` whose draws hold `theta`, and whose probabilities are the links'. Its
+    `evidence` (links,) measures their log odds where those are too coarse.
     """
 
     def watch(draws: loop.Named) -> dict[str, np.ndarray]:
@@ -82,22 +70,20 @@ def run_chains[C: GraphChain](
 
     run = loop.run(chains, schedule, watch, workers)
     theta, evidence = run.draws.pop("theta"), np.mean([c.evidence for c in run.chains], axis=0)
-    certain, steps = space.model.link_beliefs == 1, run.steps * len(chains) if counted else None
+    certain, steps = space.model.link_beliefs == 1, run.steps * len(chains)
     probability = np.where(certain, 1.0, run.probabilities)
     odds = np.where(certain, np.inf, log_odds(probability, evidence, steps))
     both = both_ways(space, np.concatenate(theta != 0))
-    return Draws(
-        space, theta, probability, odds, both, run.problem, run.errors, run.draws
-    ), run.chains
+    found = Draws(space, theta, probability, odds, both, run.problem, run.errors, run.draws)
+    return found, run.chains
 
 
-def log_odds(probability: Floats, evidence: Floats, steps: int | None = None) -> Floats:
-    """Finite log odds. `evidence` breaks ties, and goes on where so many `steps` cannot resolve."""
-    total = steps or 10**12
-    counts = np.round(probability * total)
-    odds = special.logit((counts + 0.5 + 0.4 * np.tanh(evidence / 10)) / (total + 1))
-    odds = np.where(counts == total, np.maximum(odds, evidence), odds)
-    return np.where(counts == 0, np.minimum(odds, evidence), odds)
+def log_odds(probability: Floats, evidence: Floats, steps: int) -> Floats:
+    """Finite log odds. `evidence` breaks ties, and goes on where so many `steps` gave 0 or 1."""
+    odds = special.logit(probability)
+    beyond = abs(odds[np.isfinite(odds)]).max(initial=np.log(2 * steps))
+    extreme = np.where(odds > 0, np.maximum(beyond, evidence), np.minimum(-beyond, evidence))
+    return np.where(np.isfinite(odds), odds, extreme) + 1e-9 * np.tanh(evidence / 10)
 
 
 def both_ways(space: ParameterSpace, graphs: Flags, weights: Floats | None = None) -> Floats:

@@ -27,7 +27,7 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     most = max(3 * request.draws, int(np.clip(_RUN_WORK / model.likelihood.work, *_STEP_LIMITS)))
     chains = [Chain(objective, rng, most) for rng in request.generators()]
     schedule = request.schedule(_STEP_WORK * model.likelihood.work, 4 if model.directed else 1)
-    return run_chains(objective.space, chains, schedule, workers, counted=True)[0]
+    return run_chains(objective.space, chains, schedule, workers)[0]
 
 
 class Chain:
@@ -39,9 +39,8 @@ class Chain:
         self._prior, self._sampling = model.graph_prior, Sampling(objective)
         self._choice, is_free = self._prior.likeliest_choice(), self._prior.odds != np.inf
         back = reverse_pairs(model.pairs)
-        reversible = np.flatnonzero(
-            (back > np.arange(len(back))) & is_free[: len(back)] & is_free[back]
-        )
+        both_free = is_free[: len(back)] & is_free[back]
+        reversible = np.flatnonzero(both_free & (back > np.arange(len(back))))
         self._moves = np.flatnonzero(is_free), np.column_stack([reversible, back[reversible]])
         self._curvature, self._bend = np.zeros((0, 0)), 1.0
         self._step, self._block = 0.3, float(objective.space.nodes)

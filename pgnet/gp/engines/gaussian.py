@@ -37,10 +37,10 @@ class Gaussian(NamedTuple):
     drag: Floats  # (others, edges) how the others' means fall as the strengths rise
     spread: Floats  # (others, others) the Cholesky factor of their precision
 
-    def chain(self, space: ParameterSpace, rng: np.random.Generator) -> QuadraticChain:
-        """A chain over graphs, with this Gaussian as its likelihood."""
-        slope = (self.precision @ self.z[: space.links] - self.slope) / space.width
-        return QuadraticChain(self.precision / space.width**2, slope, space.model.graph_prior, rng)
+    def in_links(self, space: ParameterSpace) -> tuple[Floats, Floats]:
+        """The log-likelihood's curvature in the links, and its slope where all of them are 0."""
+        slope = self.precision @ self.z[: space.links] - self.slope
+        return self.precision / space.width**2, slope / space.width
 
 
 def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaussian:
@@ -48,8 +48,9 @@ def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaus
     flat, space = objective.with_link_precision(0.0), objective.space
     curvature = mode.hessian - np.diag(objective.precision - flat.precision)
     progress.stage("Edge probabilities", None)
-    first = _expand(flat, mode.z, curvature).chain(space, np.random.default_rng(0))
-    likely = np.flatnonzero(first.settle(_FIRST_DRAWS).probabilities > 0.5)
+    first = _expand(flat, mode.z, curvature).in_links(space)
+    chain = QuadraticChain(*first, space.model.graph_prior, np.random.default_rng(0))
+    likely = np.flatnonzero(chain.settle(_FIRST_DRAWS).probabilities > 0.5)
 
     sparse = flat.with_link_precision((flat.space.width / _LIKELY_WIDTH) ** 2)
     z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
@@ -107,8 +108,8 @@ def expected_curvature(objective: Objective, z: Floats, progress: Progress) -> F
     white, copies = objective.likelihood.copies(normal), len(normal)
 
     def gradient_at_z(truth: Floats) -> tuple[float, Floats]:
-        drawn = white.coloured(for_all_series(objective.values(truth)))
-        return objective.with_likelihood(drawn, objective.weight / copies)(z)
+        drawn = white.simulate(for_all_series(objective.values(truth)), white.data.values)
+        return objective.with_likelihood(white.with_readings(drawn), objective.weight / copies)(z)
 
     prior = objective.precision.copy()
     for name in objective.own_priors:

@@ -8,10 +8,10 @@ from scipy import linalg
 from pgnet.gp.engines.draws import AIM, Draws, Request, run_chains
 from pgnet.gp.engines.gaussian import Gaussian, approximate
 from pgnet.gp.engines.mode import find_mode
+from pgnet.gp.engines.quadratic import QuadraticChain
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 from pgnet.mcmc.loop import Block, Schedule
 from pgnet.parallel import Workers
 
@@ -34,22 +34,18 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     return found._replace(problem=found.problem or mode.problem)
 
 
-class _Chain:
+class _Chain(QuadraticChain):
     """Gibbs sweeps over the links. The other parameters are drawn given those."""
 
     def __init__(self, space: ParameterSpace, gaussian: Gaussian, rng: np.random.Generator) -> None:
-        self._space, self._gaussian, self._links = space, gaussian, gaussian.chain(space, rng)
-        self.most_steps, self.warm_up = self._links.most_steps, self._links.warm_up
-
-    @property
-    def evidence(self) -> Floats:
-        return self._links.evidence
+        super().__init__(*gaussian.in_links(space), space.model.graph_prior, rng)
+        self._space, self._gaussian = space, gaussian
 
     def advance(self, draws: int, thinning: int) -> Block:
         space, gaussian = self._space, self._gaussian
-        probabilities, found = self._links.advance(draws, thinning)
+        probabilities, found = super().advance(draws, thinning)
         links = found["links"] / space.width
-        white = self._links.rng.standard_normal((space.size - space.links, draws))
+        white = self.rng.standard_normal((space.size - space.links, draws))
         others = linalg.solve_triangular(gaussian.spread, white, "T", lower=True).T
         others += gaussian.z[space.links :] - (links - gaussian.z[: space.links]) @ gaussian.drag.T
         theta = [space.theta(space.split(z)) for z in np.hstack([links, others])]

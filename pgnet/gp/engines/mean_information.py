@@ -19,7 +19,7 @@ class MeanInformation:
 
     def __init__(self, likelihood: Likelihood, values: Mapping[str, Floats]) -> None:
         data, drive, self._directed = likelihood.data, likelihood.drive, likelihood.directed
-        paths = (likelihood.expected(for_all_series(values)) - values["mean"]) / values["scale"]
+        paths = (likelihood.simulate(for_all_series(values)) - values["mean"]) / values["scale"]
         paths = pd.DataFrame(paths).ffill().fillna(0.0).to_numpy()
         columns = [paths * drive.gain, paths, drive.inputs, np.ones(len(paths))]
         courses = pd.DataFrame(np.column_stack(columns))

@@ -7,6 +7,7 @@ from scipy import special
 from pgnet.errors import InputError
 from pgnet.gp.engines.draws import Draws, both_ways, log_odds
 from pgnet.gp.engines.gaussian import approximate
+from pgnet.gp.engines.quadratic import QuadraticChain
 from pgnet.gp.model.objective import NO_DENSITY, Objective
 from pgnet.gp.model.optimise import Optimum, descend, factorise, finish, refine, threads_for
 from pgnet.gp.model.statement import Model
@@ -24,9 +25,10 @@ def estimate(model: Model, prior: bool, iterations: int, progress: Progress) -> 
     space, optimum = objective.space, find_mode(objective, progress, iterations)
     odds, graphs = np.full(space.links, np.inf), np.ones((1, space.links), bool)
     if (model.link_beliefs != 1).any():
-        chain = approximate(objective, optimum, progress).chain(space, np.random.default_rng(0))
+        quadratic = approximate(objective, optimum, progress).in_links(space)
+        chain = QuadraticChain(*quadratic, model.graph_prior, np.random.default_rng(0))
         probability, found = chain.settle(_DRAWS)
-        odds = np.where(model.link_beliefs == 1, odds, log_odds(probability, chain.evidence))
+        odds = log_odds(probability, chain.evidence, _DRAWS)  # infinite for a required link
         graphs = found["links"] != 0
     if not prior:
         objective, factor = Objective(model, prior=False), factorise(optimum.hessian)[0]

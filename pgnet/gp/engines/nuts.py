@@ -25,9 +25,8 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     mode = space.split(rough_mode(objective, workers.progress))
     start = {names[name]: mode[name] for name in names.keys() - objective.own_priors.keys()}
     workers.progress.stage("Compiling the PyMC model", None)
-    compiled = nutpie.compile_pymc_model(
-        build(space), var_names=[*names.values()], initial_points=start
-    )
+    kept = list(names.values())
+    compiled = nutpie.compile_pymc_model(build(space), var_names=kept, initial_points=start)
     length = max(request.draws, _FEWEST_DRAWS)
     chains = [_Chain(space, compiled, length, rng) for rng in request.generators()]
     return run_chains(space, chains, Schedule(request.draws), workers)[0]
@@ -48,9 +47,8 @@ class _Chain:
     def advance(self, draws: int, thinning: int) -> Block:
         steps, unused = draws * thinning, self._unused
         while len(unused["theta"]) < steps:
-            unused = {
-                name: np.concatenate([unused[name], new]) for name, new in self._run().items()
-            }
+            new = self._run()
+            unused = {name: np.concatenate([unused[name], new[name]]) for name in new}
         self._unused = {name: values[steps:] for name, values in unused.items()}
         kept = {name: values[:steps:thinning] for name, values in unused.items()}
         return Block(np.ones(self._space.links), kept)
@@ -77,8 +75,6 @@ class _Chain:
             raise
         nothing, names = space.split(np.zeros(space.size)), variable_names(space)
         parts = {n: found.posterior[v].to_numpy().reshape(length, -1) for n, v in names.items()}
-        points = (
-            nothing | {name: part[at] for name, part in parts.items()} for at in range(length)
-        )
+        points = (nothing | {n: part[at] for n, part in parts.items()} for at in range(length))
         scalars = {n: v.to_numpy()[0] for n, v in found.sample_stats.items() if v.ndim == 2}
         return scalars | {"theta": np.array([space.theta(point) for point in points])}

@@ -153,10 +153,8 @@ def input_beliefs(data: Data, targets: tuple[Target, ...]) -> Floats:
 
 def needs_effects(data: Data, targets: tuple[Target, ...]) -> bool:
     """Whether any input is more than a knock-out or an inhibitor, and so needs its effects."""
-    blocking = {name for name, *_ in targets} - {
-        one.input for one in targets if one.kind == KINDS[0]
-    }
-    return bool(set(data.input_names) - blocking)
+    stimuli = {name for name, _, kind in targets if kind == "stimulus"}
+    return bool(stimuli or set(data.input_names) - {name for name, *_ in targets})
 
 
 def need_the_start(data: Data, offsets: bool) -> bool:

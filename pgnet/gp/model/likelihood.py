@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
@@ -85,10 +86,10 @@ class Likelihood:
         evaluate(self.layout, table, parameters, self.order, self.directed, GRADIENT, cells)
         return -cells
 
-    def with_readings(self, data: Data) -> "Likelihood":
+    def with_readings(self, values: Floats) -> "Likelihood":
         """The likelihood of a table that differs only in the values of its readings."""
         other = copy.copy(self)
-        other.data = data
+        other.data = replace(self.data, values=values)
         return other
 
     def innovations(self, parameters: Parameters) -> tuple[Floats, Floats]:
@@ -117,13 +118,8 @@ class Likelihood:
         """The likelihood of a table with other rows or missing cells, under the same model."""
         return Likelihood(data, self.order, self.directed, self.targets, self.held)
 
-    def expected(self, parameters: Parameters) -> Floats:
-        """(N, P) the readings' mean, which follows the inputs; NaN where there is no reading."""
-        nothing = replace(self.data, values=np.where(self.data.seen, 0.0, np.nan))
-        return self.with_readings(nothing).coloured(parameters).data.values
-
-    def coloured(self, parameters: Parameters) -> "Likelihood":
-        """The likelihood of a simulated table, with the readings as its standard normal draws."""
-        drawn = self.data.values.copy()
-        self._run(parameters, COLOUR, drawn)
-        return self.with_readings(replace(self.data, values=drawn))
+    def simulate(self, parameters: Parameters, white: ArrayLike = 0.0) -> Floats:
+        """(N, P) readings in the table's cells, from standard normal draws; 0 gives their mean."""
+        drawn = np.where(self.data.seen, white, np.nan)
+        evaluate(self.layout, drawn.copy(), parameters, self.order, self.directed, COLOUR, drawn)
+        return drawn

@@ -31,17 +31,12 @@ class Objective:
 
     def __init__(self, model: Model, prior: bool = True) -> None:
         self.space = space = ParameterSpace(model)
-        self.likelihood, self.weight, self.uses_prior = (
-            model.likelihood,
-            model.baseline.weight,
-            prior,
-        )
+        self.likelihood, self.weight = model.likelihood, model.baseline.weight
+        self.uses_prior, left_out = prior, () if prior else ("strength", *NODE_PARAMETERS)
         self._shift = float(self.likelihood.data.seen.sum(axis=0) @ np.log(space.spread))
         self.precision, self.own_priors, matrices = np.ones(space.size), {}, []
         for name, block in space.blocks.items():
-            used = block.user_prior is None and (
-                prior or name not in ("strength", *NODE_PARAMETERS)
-            )
+            used = block.user_prior is None and name not in left_out
             self.precision[space.slices[name]] = used
             if name != "strength":
                 matrices.append(used * np.linalg.inv(block.mixed(block.mixed(np.eye(block.size)))))
@@ -50,16 +45,13 @@ class Objective:
 
                 self.own_priors[name] = OwnPrior(block.user_prior)
         self.theta_precision = linalg.block_diag(*matrices)
-        self._normal_precision = linalg.block_diag(
-            *matrices[1:]
-        )  # the loadings' prior is not normal
+        self._normal_precision = linalg.block_diag(*matrices[1:])  # not the loadings'
 
     def with_link_precision(self, precision: float) -> Self:
         """The same, with another prior precision for each link's entry of z."""
         other = copy.copy(self)
-        other.precision = np.where(
-            np.arange(self.space.size) < self.space.links, precision, self.precision
-        )
+        other.precision = self.precision.copy()
+        other.precision[: self.space.links] = precision
         return other
 
     def with_likelihood(self, likelihood: Likelihood, weight: float) -> Self:

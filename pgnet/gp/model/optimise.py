@@ -13,6 +13,8 @@ from pgnet.progress import Progress
 
 type Function = Callable[[Floats], tuple[float, Floats]]
 
+type Tick = Callable[[], object]  # called after each evaluation, for the progress bar
+
 _TOLERANCE = 1e-4  # of log density that a further Newton step may still promise
 _STEP = 1e-6  # in prior standard deviations, for differences of the gradient
 # Curvature below this, in prior standard deviations, means that the data leave a direction open.
@@ -30,11 +32,7 @@ class Optimum(NamedTuple):
 
 
 def descend(
-    function: Function,
-    start: Floats,
-    iterations: int,
-    tolerance: float,
-    tick: Callable[[], None] = lambda: None,
+    function: Function, start: Floats, iterations: int, tolerance: float, tick: Tick = lambda: None
 ) -> tuple[Floats, float]:
     """L-BFGS from a point inside the region, until an iteration gains less than `tolerance`."""
     first = function(start)[0]
@@ -77,7 +75,7 @@ def threads_for(function: Function, z: Floats) -> Parallel:
     return Parallel(workers, prefer="threads", require="sharedmem", return_as="generator")
 
 
-def hessian(function: Function, z: Floats, tick: Callable[[], None]) -> Floats:
+def hessian(function: Function, z: Floats, tick: Tick) -> Floats:
     """Forward differences of the exact gradient, or backward ones at the edge of the region."""
     gradient = function(z)[1]
 
@@ -111,7 +109,7 @@ def refine(
     factor: Floats,
     iterations: int,
     tolerance: float,
-    tick: Callable[[], None] = lambda: None,
+    tick: Tick = lambda: None,
 ) -> tuple[Floats, float]:
     """`descend` in coordinates where the Hessian `factor` @ `factor`.T is the identity."""
 

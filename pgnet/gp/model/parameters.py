@@ -60,10 +60,7 @@ class ParameterSpace:
             "factor_size": Block(model.factors, *priors.FACTOR_SIZE[1:]),
             "delay": Block(int(model.delay), *priors.DELAY[1:]),
         }
-        starts: dict[str, Form] = dict.fromkeys(
-            c.NAMES[c.START_LEVEL :] * (model.begin == "anywhere"), "each"
-        )
-        for name, form in (starts | model.full_forms).items():
+        for name, form in model.full_forms.items():
             _, shared, own = self.priors[name]
             if is_prior(form):
                 self.blocks[name] = Block(self.nodes if form.ndim else 1, 0.0, 1.0, form)
@@ -72,6 +69,7 @@ class ParameterSpace:
         ends = [0, *itertools.accumulate(block.size for block in self.blocks.values())]
         self.slices = dict(zip(self.blocks, map(slice, ends, ends[1:]), strict=True))
         self.size = ends[-1]
+        self._logged = [name for name in c.NAMES[: c.MEAN] if is_prior(model.forms[name])]
         self.coordinates = self._coordinates()
 
     def _coordinates(self) -> c.Coordinates:
@@ -116,10 +114,8 @@ class ParameterSpace:
 
     def _centres(self) -> Floats:
         """`Coordinates.centre`: the priors' centres in the table's units, or the fixed values."""
-        centre, average = (
-            np.ones((c.SPREAD + 1, self.nodes)),
-            np.nanmean(self.model.adjusted.values, 0),
-        )
+        centre = np.ones((c.SPREAD + 1, self.nodes))
+        average = np.nanmean(self.model.adjusted.values, axis=0)
         centre[[c.MEAN, c.START_LEVEL]], centre[[c.MEAN_UNIT, c.SPREAD]] = average, self.spread
         for row, name in enumerate(c.NAMES):
             form = self.model.full_forms.get(name, "each")
@@ -129,14 +125,11 @@ class ParameterSpace:
                 centre[row] = row != c.MEAN
                 centre[c.MEAN_UNIT] = 1.0 if row == c.MEAN else centre[c.MEAN_UNIT]
             elif row == c.MEAN and form != "each":  # a shared mean must reach each node's own
-                centre[row], centre[c.MEAN_UNIT] = (
-                    average.mean(),
-                    self.spread.mean() + average.std(),
-                )
+                centre[row] = average.mean()
+                centre[c.MEAN_UNIT] = self.spread.mean() + average.std()
             elif row not in (c.MEAN, c.START_LEVEL):
-                logs = self.priors[name].centre + np.log(
-                    1 / self.gap if row <= c.DECAY else self.spread
-                )
+                unit = 1 / self.gap if row <= c.DECAY else self.spread
+                logs = self.priors[name].centre + np.log(unit)
                 centre[row] = np.exp(logs if form == "each" else logs.mean())
         return centre
 
@@ -149,22 +142,15 @@ class ParameterSpace:
 
         For a parameter with the user's own prior, `parts` holds its value.
         """
-        pieces = [
-            block.mixed(parts[name])
-            if block.user_prior is None or name == "mean"
-            else xp.log(parts[name])
-            for name, block in self.blocks.items()
-        ]
-        return xp.concatenate([*pieces, np.zeros(1)])
+        pieces = {name: block.mixed(parts[name]) for name, block in self.blocks.items()}
+        pieces |= {name: xp.log(parts[name]) for name in self._logged}
+        return xp.concatenate([*pieces.values(), np.zeros(1)])
 
     def pull_back(self, parts: Mapping[str, Floats], bar: Floats) -> Floats:
         """The gradient in the parts, joined, from `bar`, the gradient in `theta(parts)`."""
-        return np.concatenate([
-            block.mixed(bar[self.slices[name]])
-            if block.user_prior is None or name == "mean"
-            else bar[self.slices[name]] / parts[name]
-            for name, block in self.blocks.items()
-        ])  # fmt: skip
+        pieces = {name: self.blocks[name].mixed(part) for name, part in self.split(bar).items()}
+        pieces |= {name: pieces[name] / parts[name] for name in self._logged}
+        return np.concatenate([*pieces.values()])
 
     def parameters(self, theta: Any, xp: Any = np) -> Values:
         """The model's parameters by name, with the shocks and the start in their short forms."""
@@ -185,10 +171,8 @@ class ParameterSpace:
         """(links,) each link's entry of the coupling or of the effects, at a coordinate of 1."""
         on_target, on_source = c.edge_units(values["decay"], values["scale"], self.coordinates, np)
         (source, target), (given, node) = self.model.pairs.T, self.model.input_links.T
-        effects = (values["decay"] / values["scale"])[node] * self.coordinates.effect_units[
-            node, given
-        ]
-        return np.append(on_target[target] * on_source[source], effects)
+        effects = (values["decay"] / values["scale"])[:, None] * self.coordinates.effect_units
+        return np.append(on_target[target] * on_source[source], effects[node, given])
 
     @functools.cached_property
     def regimes(self) -> Floats:

@@ -108,16 +108,17 @@ class Model:
 
     @functools.cached_property
     def full_forms(self) -> dict[str, Form]:
-        """`forms` with every default spelt out."""
+        """`forms` with every default spelt out, after those of a learned start."""
         forms, ones = dict(self.forms), np.ones(len(self.data.nodes))
         if forms["rate"] is None:
             forms["rate"] = "each" if self.directed and self.order > 1 else "shared"
-            if self.order == 1 and not (
-                is_word(forms["decay"], "rate") or is_fixed(forms["scale"])
-            ):
+            needed = self.order > 1 or is_word(forms["decay"], "rate") or is_fixed(forms["scale"])
+            if not needed:
                 forms["rate"] = ones / np.median(self.data.gaps)  # it would only repeat the scale
         if self.has_baseline and not self.data.input_names:
             forms["mean"] = 0 * ones
+        starts = dict.fromkeys(("start_level", "start_spread") if self.begin == "anywhere" else ())
+        forms = starts | forms
         return {name: "each" if form is None else form for name, form in forms.items()}
 
     @property

@@ -10,13 +10,6 @@ from pgnet.gp.model import priors
 if TYPE_CHECKING:
     from pgnet.gp.model.statement import Model
 
-_UNITS = {
-    "rate": "per median gap",
-    "decay": "per median gap",
-    "scale": "standard deviations of the node",
-    "noise": "standard deviations of the node",
-}
-
 
 def in_words(model: "Model") -> str:
     """A heading, and one line for each part of the model."""
@@ -54,7 +47,6 @@ def _parameter(model: "Model", name: str) -> str:
     count = "one for each node" if form == "each" else "one for all nodes"
     if name == "mean":
         return f"{count}; normal around the average, by {own:g} standard deviations"
+    unit = "per median gap" if name in ("rate", "decay") else "standard deviations of the node"
     factor = np.exp(np.hypot(shared, own))
-    return (
-        f"{count}; log-normal around {np.exp(centre):.2g} {_UNITS[name]}, by a factor {factor:.2g}"
-    )
+    return f"{count}; log-normal around {np.exp(centre):.2g} {unit}, by a factor {factor:.2g}"

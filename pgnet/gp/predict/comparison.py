@@ -31,10 +31,7 @@ def compare(
     Each row in the last share `future` of each series is foretold from all that came before it.
     `elpd` sums those log densities, and `difference` is from the best model's.
     """
-    if not results or not all(
-        getattr(result, "method", None) in ENGINES and hasattr(result, "_fitted")
-        for result in results.values()
-    ):
+    if not results or not all(hasattr(result, "_request") for result in results.values()):
         raise InputError("`compare` takes a dict of names and results of `sample()`.")
     if not 0 < future <= 0.8:
         raise InputError(f"`future` must be above 0 and at most 0.8, not {future}.")
@@ -75,9 +72,8 @@ def _foretold(result: Any, ahead: Ints, workers: Workers) -> tuple[Floats, int]:
     while len(found) < len(ahead):
         rest, values = ahead[len(found) :], model.adjusted.values.copy()
         values[rest] = np.nan
-        past = ENGINES[result.method].sample(
-            replace(model, other_readings=values), request, workers
-        )
+        earlier = replace(model, other_readings=values)
+        past = ENGINES[result.method].sample(earlier, request, workers)
         fitted = replace(Fitted.at(past.space, past.theta), model=model)
         terms, fits = fitted.row_terms()[:, rest], fits + 1
         weights = np.full(len(terms), -np.log(len(terms)))

@@ -1,7 +1,6 @@
 """The mean response of a fitted network to inputs and knock-outs that it has not seen."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -87,9 +86,8 @@ def _average_offset(
     pull, prior = likelihood.pull(given, data.values), np.zeros(counted.shape)
     if rng is not None:
         prior = values["offset"] * rng.standard_normal(counted.shape) * counted
-        white = np.where(data.seen, rng.standard_normal(data.seen.shape), np.nan)
-        fresh = likelihood.with_readings(replace(data, values=white))
-        readings = fresh.coloured(given._replace(offset=np.zeros((0, 0)))).data.values
+        white = rng.standard_normal(data.seen.shape)
+        readings = likelihood.simulate(given._replace(offset=np.zeros((0, 0))), white)
         pull -= likelihood.pull(given, readings + prior[data.series])
     total: Floats = prior.sum(axis=0) + values["offset"] ** 2 * pull.sum(axis=0)
     return total / np.maximum(counted.sum(axis=0), 1)
@@ -113,9 +111,8 @@ def _path(
         drift[:size, size] = effects[at]
         drift[:size][out[at]] = 0.0
         if "delay" in values:
-            drift[:size] = np.linalg.solve(
-                mass_matrix(values | {"coupling": coupling}), drift[:size]
-            )
+            mass = mass_matrix(values | {"coupling": coupling})
+            drift[:size] = np.linalg.solve(mass, drift[:size])
         if last is None or not np.array_equal(last[0], gap * drift):
             last = gap * drift, linalg.expm(gap * drift)[:size]
         path[at + 1] = last[1] @ np.append(np.where(out[at], held, path[at]), 1.0)

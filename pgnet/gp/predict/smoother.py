@@ -18,6 +18,8 @@ from pgnet.gp.model.parameters import Values
 from pgnet.gp.model.states import draw_paths, steps
 from pgnet.jit import Floats, Ints
 
+type Times = tuple[Data, Ints, Ints]  # a table of all times; its rows that are read, and wanted
+
 _START = ("start_mean", "start_cov")
 
 
@@ -40,21 +42,15 @@ def smooth(
     for rows, own in ((~early, sets), (early, stationary)):
         if rows.any():
             grid = _grid(data, series[rows], times[rows])
-            found[:, rows] = _moments(fitted.likelihood, own, *grid, draws, noise, seed)
+            found[:, rows] = _moments(fitted.likelihood, own, grid, draws, noise, seed)
     return baseline.at(series, times) + mean / baseline.stretch, spread
 
 
 def _moments(
-    likelihood: Likelihood,
-    sets: list[Values],
-    table: Data,
-    read: Ints,
-    wanted: Ints,
-    draws: int,
-    noise: bool,
-    seed: int | None,
+    likelihood: Likelihood, sets: list[Values], at: Times, draws: int, noise: bool, seed: int | None
 ) -> tuple[Floats, Floats]:
-    """The posterior mean and standard deviation at the `wanted` rows of a table from `_grid`."""
+    """The posterior mean and standard deviation at the wanted times."""
+    table, read, wanted = at
     data, grid, rng = likelihood.data, likelihood.for_table(table), np.random.default_rng(seed)
     repeats, means = -(-draws // len(sets)), []
     variance = np.zeros((len(wanted), len(data.nodes)))
@@ -75,7 +71,7 @@ def _moments(
     return np.mean(means, axis=0), np.sqrt(variance / len(sets) + np.var(means, axis=0))
 
 
-def _grid(data: Data, series: Ints, times: Floats) -> tuple[Data, Ints, Ints]:
+def _grid(data: Data, series: Ints, times: Floats) -> Times:
     """A table of zeros at the data's times and `times`, and the rows of each of the two in it."""
     every = np.column_stack([np.append(data.series, series), np.append(data.times, times)])
     grid, place = np.unique(every, axis=0, return_inverse=True)
@@ -97,8 +93,7 @@ def _grid(data: Data, series: Ints, times: Floats) -> tuple[Data, Ints, Ints]:
 def _spread(values: Values, grid: Likelihood, pulls: Floats) -> Floats:
     """(tables, rows, P) the paths' prior covariance matrix times `pulls` (rows, P, tables)."""
     (rows, nodes, count), scale, members = pulls.shape, values["scale"][:, None], grid.data.series
-    opens = np.diff(members, prepend=-1) != 0
-    gain, out = grid.drive.gain, ~np.isnan(grid.drive.held)
+    opens, gain, out = grid.data.opens, grid.drive.gain, ~np.isnan(grid.drive.held)
     gaps, step = np.where(opens, np.inf, np.diff(grid.data.times, prepend=0.0)), dict[int, Floats]()
     for regime in np.unique(np.hstack([gain, out]), axis=0):
         own = np.flatnonzero((np.hstack([gain, out]) == regime).all(axis=1))

@@ -33,11 +33,11 @@ def build(space: ParameterSpace) -> pm.Model:
     """The model with all candidate links present, whose mode is that of `fit(method="map")`."""
     model, data = space.model, space.model.likelihood.data
     joint = " -> " if model.directed else " - "
-    coords = dict.fromkeys(("node", "source", "target"), data.nodes) | {
-        "edge": tuple(joint.join(data.nodes[end] for end in pair) for pair in model.pairs),
-        "input": data.input_names,
-    }
-    with pm.Model(coords={**coords, "row": range(len(data.times))}, model=None) as built:
+    edges = [joint.join(data.nodes[end] for end in pair) for pair in model.pairs]
+    coords = dict.fromkeys(("node", "source", "target"), data.nodes) | {"input": data.input_names}
+    with pm.Model(
+        coords={**coords, "edge": edges, "row": range(len(data.times))}, model=None
+    ) as built:
         parts = dict.fromkeys(space.blocks, pt.zeros(0))
         for name, label in variable_names(space).items():
             block = space.blocks[name]
@@ -51,7 +51,7 @@ def build(space: ParameterSpace) -> pm.Model:
                 parts[name] = pm.Normal(label, shape=block.size)
 
         values = space.values(space.theta(parts, pt), pt)
-        for name in [name for name, form in model.full_forms.items() if not is_fixed(form)]:
+        for name in [name for name in model.forms if not is_fixed(model.full_forms[name])]:
             if name == "rate" and space.coordinates.rates == 1:
                 values[name] = pm.Deterministic(name, values[name][0])
             else:

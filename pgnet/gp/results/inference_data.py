@@ -1,7 +1,6 @@
 """A posterior as the DataTree that ArviZ takes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -24,12 +23,9 @@ def build(
     """Every group. Readings are those that the network sees, without their baseline."""
     data, rng, model = fitted.likelihood.data, np.random.default_rng(seed), fitted.model
     joint, times = " -> " if model.directed else " - ", data.to_labels(data.times)
-    coords = {
-        "node": list(data.nodes),
-        "other": list(data.nodes),
-        "input": list(data.input_names),
-        "edge": [joint.join(data.nodes[end] for end in pair) for pair in model.pairs],
-    }
+    edges = [joint.join(data.nodes[end] for end in pair) for pair in model.pairs]
+    nodes = list(data.nodes)
+    coords = {"node": nodes, "other": nodes, "input": list(data.input_names), "edge": edges}
     posterior = _parameters(fitted)
     if (posterior["strength"] == 0).any():
         posterior["edge_count"] = (posterior["strength"] != 0).sum(axis=-1)
@@ -44,9 +40,8 @@ def build(
         "observed_data": {"y": data.values},
         "constant_data": labels | {"series": np.array(data.series_names)[data.series]},
     }
-    tree = from_dict(
-        groups | ({"prior": _parameters(prior)} if prior else {}), coords=coords, dims=dims
-    )
+    groups |= {"prior": _parameters(prior)} if prior else {}
+    tree = from_dict(groups, coords=coords, dims=dims)
     if zone:
         tree["constant_data"]["time"].attrs["note"] = f"in UTC; the table's zone is {zone}"
     tree["posterior_predictive"], tree["log_likelihood"] = _predicted(fitted, rng), _terms(fitted)
@@ -68,10 +63,7 @@ def _parameters(fitted: Fitted) -> dict[str, Floats]:
         found["start_spread"] = fitted.of("scale") * fitted.of("start_sd")
     if "effects" in fitted.draws:
         found["effect"] = fitted.effects_in_table_units()
-    if (
-        fitted.draws.keys() & {"shocks", "loadings"}
-        and len(fitted.model.data.nodes) <= MOST_NODES_IN_FULL
-    ):
+    if fitted.model.shocks and len(fitted.model.data.nodes) <= MOST_NODES_IN_FULL:
         shocks = np.array([values["shocks"] for values in fitted.each()])
         found["shocks"] = shocks.reshape(fitted.shape + shocks.shape[1:])
     return found
@@ -81,11 +73,8 @@ def _predicted(fitted: Fitted, rng: np.random.Generator) -> xr.Dataset:
     """Tables drawn from the model, with readings in the cells that the data have."""
     data, (chains, draws) = fitted.likelihood.data, fitted.shape
     count = min(draws, max(_MOST_CELLS // (chains * data.values.size), 10))
-    tables = []
-    for values in fitted.each(count):
-        white = np.where(data.seen, rng.standard_normal(data.values.shape), np.nan)
-        fresh = fitted.likelihood.with_readings(replace(data, values=white))
-        tables.append(fresh.coloured(for_all_series(values)).data.values)
+    sets = map(for_all_series, fitted.each(count))
+    tables = [fitted.likelihood.simulate(one, rng.standard_normal(data.seen.shape)) for one in sets]
     coords = {"chain": range(chains), "draw": np.linspace(0, draws - 1, count).astype(int)}
     coords |= {"row": range(len(data.times)), "node": list(data.nodes)}
     cells = np.reshape(tables, (chains, count, *data.values.shape))

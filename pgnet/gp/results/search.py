@@ -42,10 +42,8 @@ class Search(Estimate):
         for column in ranking.filter(["edges", "inputs"]):
             join = (joint if column == "edges" else " -> ").join
             ranking[column] = ["; ".join(map(join, pairs)) for pairs in ranking[column]]
-        return super().tables(fdr) | {
-            "ranking.csv": ranking,
-            "unmatched.csv": names.to_frame("name"),
-        }
+        own = {"ranking.csv": ranking, "unmatched.csv": names.to_frame("name")}
+        return super().tables(fdr) | own
 
     def summary(self) -> str:
         """The search and its best graph, in one sentence."""

@@ -34,9 +34,8 @@ def describe(found: Draws, with_errors: bool = True) -> dict[str, Any]:
 
     links = {"weight": means["weight"], "probability": found.probability}
     if sampled:
-        links["weight_lower"], links["weight_upper"] = np.quantile(
-            drawn["weight"], _INTERVAL, axis=0
-        )
+        lower, upper = np.quantile(drawn["weight"], _INTERVAL, axis=0)
+        links |= {"weight_lower": lower, "weight_upper": upper}
     links |= _columns(means, errors, ("weight", "strength"), with_errors)
     links |= {} if found.errors is None else {"probability_se": found.errors}
     links["log_odds"] = found.log_odds
@@ -81,10 +80,8 @@ def _quantities(fitted: Fitted, theta: Floats) -> Quantities:
         shocks = np.array([v["shocks"] for v in fitted.each(_SHOCK_DRAWS // fitted.shape[0])])
         precision, (one, other) = np.linalg.inv(shocks), np.triu_indices(nodes, 1)
         sizes = np.sqrt(precision[:, one, one] * precision[:, other, other])
-        found |= {
-            "correlation": shocks[:, one, other],
-            "partial": -precision[:, one, other] / sizes,
-        }
+        found["correlation"] = shocks[:, one, other]
+        found["partial"] = -precision[:, one, other] / sizes
     return found
 
 

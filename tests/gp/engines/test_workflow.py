@@ -113,9 +113,12 @@ def test_leave_future_out_against_a_grid():
         pgnet.compare(results | {"short": past.sample(50)})
 
 
-def test_an_interrupt_of_nuts_is_an_interrupt(table):
+def test_an_interrupt_of_nuts_is_an_interrupt(table, request):
     """Ctrl-C comes half a second into a long run of nutpie."""
     sample = nutpie.sample
+    # A job in the background ignores the signal.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
 
     def interrupted(*arguments, **options):
         threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()

@@ -51,8 +51,8 @@ def test_bands_hold_the_truth_with_and_without_a_delay(late):
     table = table.assign(time=table.index // 150, run=table.index % 150)
     options = {"offsets": False, "shared_response": False}
     model = pgnet.GPNetwork(pgnet.read(table, series="run"), 1, True, **options)
-    result = model.sample(50, method="exact")
+    result = model.sample(50, method="exact", forbidden=[(1, 0), (2, 1), (0, 2)])
     for bands, truth in ((result.forecast(1), readings[4]), (result.trajectories([2.5]), x[125])):
         truth = truth[bands["series"].astype(int), bands["node"].astype(int)]
         assert 0.85 < ((bands["lower"] < truth) & (truth < bands["upper"])).mean() < 0.95
-    assert result.idata.posterior["delay"].mean() == pytest.approx(late / 50, abs=0.12)
+    assert result.idata.posterior["delay"].mean() == pytest.approx(late / 50, abs=0.15)

@@ -1,5 +1,7 @@
 """One chain of the path sampler."""
 
+from typing import Any
+
 import numpy as np
 
 from pgnet.gp.engines.paths.grid import OWN_PARAMETERS, Layout
@@ -22,16 +24,11 @@ class Chain:
     """
 
     def __init__(
-        self,
-        space: ParameterSpace,
-        layout: Layout,
-        rng: np.random.Generator,
-        warm_up: int,
-        most_steps: int,
+        self, space: ParameterSpace, layout: Layout, rng: Any, warm_up: int, most_steps: int
     ) -> None:
         self._space, self._grid, self._points, self._rng = space, layout.grid, layout.points, rng
         self._warm_up, self.most_steps, self.evidence = warm_up, most_steps, np.zeros(space.links)
-        self.path_sums = np.zeros((3, len(layout.points), space.nodes))
+        self.path_sums, self._undone = np.zeros((3, len(layout.points), space.nodes)), 0
         grid, factors, priors = layout.grid, space.model.factors, layout.grid.priors
         size, points = grid.counts.shape
         design = np.pad(layout.inputs, ((0, 0), (len(grid.sources), factors + 1)))
@@ -63,8 +60,8 @@ class Chain:
             self._sweep(edges=count >= _SETTLING)
 
     def advance(self, draws: int, thinning: int) -> Block:
-        """The links' mean conditional probabilities, and draws of `theta`."""
-        total, theta = np.zeros(self._space.links), []
+        """The links' mean conditional probabilities, draws of `theta`, and the share `undone`."""
+        total, theta, self._undone = np.zeros(self._space.links), [], 0
         for _ in range(draws):
             for _ in range(thinning):
                 total += self._sweep(edges=True)
@@ -72,7 +69,8 @@ class Chain:
             theta.append(self._theta())
             fitted = (state.paths + state.offset)[:, self._points].T + state.weights[:, -1]
             self.path_sums += np.ones_like(fitted), fitted, fitted**2
-        return Block(total / (draws * thinning), {"theta": np.array(theta, "f4")})
+        undone = np.full(draws, self._undone / (draws * thinning))
+        return Block(total / (draws * thinning), {"theta": np.array(theta, "f4"), "undone": undone})
 
     def _sweep(self, edges: bool) -> Floats:
         """Update everything once. Returns an estimate of each link's probability."""
@@ -82,6 +80,7 @@ class Chain:
             self.state = trial
         else:  # this keeps the estimate's mean that of the state which stays
             chances += (self.state.links != 0) * 1.0 - (trial.links != 0)
+            self._undone += 1
         sweep_rest(self._grid, self.state, self._rng)
         return chances
 
@@ -99,9 +98,8 @@ class Chain:
         if (np.linalg.solve(np.eye(len(inside)) - bound, np.ones(len(inside))) > 0).all():
             return True
         values = {"coupling": coupling, "decay": decay, "delay": state.delay[:1]}
-        return all(
-            is_stable(values, gain) for gain in np.unique(self._space.regimes[:, inside], axis=0)
-        )
+        regimes = np.unique(self._space.regimes[:, inside], axis=0)
+        return all(is_stable(values, gain) for gain in regimes)
 
     def _theta(self) -> Floats:
         """The state in the model's coordinates."""

@@ -67,10 +67,8 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     clamp = shrink * (held - average) / space.spread
 
     sources, column = np.unique(model.pairs[:, 0], return_inverse=True)
-    link, (given, node) = (
-        np.full((space.nodes, len(sources) + inputs.shape[1]), -1),
-        model.input_links.T,
-    )
+    given, node = model.input_links.T
+    link = np.full((space.nodes, len(sources) + inputs.shape[1]), -1)
     cells = np.append(model.pairs[:, 1], node), np.append(column, len(sources) + given)
     link[cells] = np.arange(space.links)
     readings, sums, squares = np.ascontiguousarray(moments.mT)

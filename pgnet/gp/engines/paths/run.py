@@ -24,10 +24,8 @@ _PILOT, _THINNING = 25, 6  # sweeps of the short chain, and for a draw where the
 def sample(model: Model, request: Request, workers: Workers) -> Draws:
     """Draws from chains on a grid whose steps suit the nodes' decay, as a short chain finds it."""
     workers.progress.stage("Choosing the grid (the first run compiles)", None)
-    space = ParameterSpace(model)
-    pilot = Chain(
-        space, lay_out(space, _COARSEST, 0), np.random.default_rng(request.seed), _PILOT, 0
-    )
+    space, rng = ParameterSpace(model), np.random.default_rng(request.seed)
+    pilot = Chain(space, lay_out(space, _COARSEST, 0), rng, _PILOT, 0)
     pilot.warm_up()
     decay = np.exp(pilot.state.centres[DECAY])
     fineness = int(np.clip(np.ceil(decay / _DECAY_IN_A_STEP), _COARSEST, _FINEST))

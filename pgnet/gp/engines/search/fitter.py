@@ -101,9 +101,8 @@ class Fitter:
         listed, matrix = self.curvature(fit, np.flatnonzero(fit.graph))
         moves = np.zeros((len(listed), len(fit.x)))
         moves[:, listed] = np.linalg.inv(factorise(matrix + np.eye(len(listed)))[0])
-        return (
-            np.array([self.theta(fit.x + 1e-9 * move) - self.theta(fit.x) for move in moves]) / 1e-9
-        )
+        moved = np.array([self.theta(fit.x + 1e-9 * move) for move in moves])
+        return (moved - self.theta(fit.x)) / 1e-9
 
     def fit(
         self, graph: Graph, start: Fit, curvature: Curvature | None, tolerance: float = EXACT

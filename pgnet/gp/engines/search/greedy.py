@@ -120,9 +120,8 @@ class _Climb:
             trial = self._exact.get(graph.tobytes()) or self._tried.get(graph.tobytes())
             curvature = None
             if trial is None:
-                trial, curvature = self._fitter.fit(
-                    graph, fit, neighbourhood.curvature(graph), ROUGH
-                )
+                given = neighbourhood.curvature(graph)
+                trial, curvature = self._fitter.fit(graph, fit, given, ROUGH)
                 self._tried[trial.key] = trial
             if self._score(trial) > self._score(fit) - _ROUGH_ERROR:
                 trial = self._finish(trial, curvature)

@@ -54,10 +54,8 @@ def search(
 
     changes = np.full(fitter.edges, -np.inf)
     if not exhaustive:  # the screen stands in for neighbours without a fit, and none is better
-        changes = np.minimum(
-            Neighbourhood(fitter, best, penalty, penalty.required).changes,
-            penalty.of_toggles(best.graph),
-        )
+        foretold = Neighbourhood(fitter, best, penalty, penalty.required).changes
+        changes = np.minimum(foretold, penalty.of_toggles(best.graph))
     if options.score == "loglik":  # unpenalised, every edge would look likely
         penalty = Penalty("ebic", model.link_beliefs, counts)
     neighbours = best.loglik - penalty(best.graph) + changes - penalty.of_toggles(best.graph)
@@ -77,10 +75,8 @@ def _named(model: Model, graphs: Graph) -> dict[str, Any]:
         pairs = [(sources[source], data.nodes[target]) for source, target in ends.tolist()]
         return [[pairs[at] for at in mask.nonzero()[0].tolist()] for mask in masks]
 
-    inputs = (
-        {"inputs": lists(data.input_names, model.input_links, effects)} if data.input_names else {}
-    )
-    return {"edges": lists(data.nodes, model.pairs, edges)} | inputs
+    inputs = {"inputs": lists(data.input_names, model.input_links, effects)}
+    return {"edges": lists(data.nodes, model.pairs, edges)} | (inputs if data.input_names else {})
 
 
 def _best_of_each(fits: Iterable[Fit]) -> list[Fit]:
@@ -99,13 +95,8 @@ def _log_odds(graphs: Graph, scores: Floats, best: Graph, neighbours: Floats) ->
     """
     differs = graphs != best
     neighbours = np.where(differs[differs.sum(axis=1) == 1].any(axis=0), -np.inf, neighbours)
-    same, other = (
-        np.logaddexp.reduce(np.where(side, scores[:, None], -np.inf))
-        for side in (~differs, differs)
-    )
-    before, after = (
-        np.logaddexp.accumulate(np.append(-np.inf, side))[:-1]
-        for side in (neighbours, neighbours[::-1])
-    )
+    same, other = np.logaddexp.reduce(np.where([~differs, differs], scores[:, None], -np.inf), 1)
+    sides = np.pad([neighbours, neighbours[::-1]], ((0, 0), (1, 0)), constant_values=-np.inf)
+    before, after = np.logaddexp.accumulate(sides, axis=1)[:, :-1]
     odds = np.logaddexp.reduce([same, before, after[::-1]]) - np.logaddexp(other, neighbours)
     return np.where(best, odds, -odds)
