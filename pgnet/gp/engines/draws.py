@@ -28,7 +28,10 @@ class Request(NamedTuple):
     seed: int
 
     def schedule(self, step_work: float, thinning: int, fewest: int = 0) -> loop.Schedule:
-        """For steps of so many microseconds, with up to `thinning` a draw and `fewest` in all."""
+        """How long chains run, where a step takes `step_work` microseconds.
+
+        They take at least `fewest` steps, and up to `thinning` for each draw if that is cheap.
+        """
         spare = min(thinning * self.draws, int(_SPARE_WORK / (step_work * self.chains)))
         return loop.Schedule(self.draws, max(fewest, spare), AIM)
 

@@ -49,7 +49,7 @@ class Sampling:
 
 
 class Information:
-    """The information at `theta`, in those coordinates. It leaves out the delay."""
+    """The information on the coordinates theta, at one point. It leaves out the delay."""
 
     def __init__(self, sampling: Sampling, theta: Floats) -> None:
         self._sampling, self._space, self._theta = sampling, sampling.space, theta
@@ -112,7 +112,7 @@ class Information:
         return series * np.append(self._space.spread**2 / total, 2 * (own / total) ** 2)
 
     def _resistance(self) -> Floats:
-        """(P, P) the information that one row holds on slow forces: H* S^-1 H."""
+        """(P, P) the information that one row holds on a slow forcing term: H* S^-1 H."""
         nodes, slow = self._space.nodes, self._grams[_SLOW::_FREQUENCIES]
         return self._sampling.weight * slow[:, :nodes, :nodes].real.mean(axis=0)
 

@@ -1,8 +1,9 @@
-"""The information in the mean response to inputs, roughly.
+"""The Fisher information in the mean response to inputs, roughly.
 
-A change in a parameter moves that response as a force on some nodes would, in proportion to a
-*course*: a node's mean path, an input, or 1. For forces a and b with the courses f and g, the
-information is (a' R b) (f . g), where R is that of one row on slow forces.
+A change in a parameter moves that response as a forcing term in dx/dt would: a vector over the
+nodes, times a *course* in time, which is a node's mean path, an input, or 1. For the vectors a and
+b with the courses f and g, the information is (a' R b) (f . g), where R is one row's information
+on slow forcing.
 """
 
 from collections.abc import Mapping
@@ -58,8 +59,8 @@ class MeanInformation:
         ]
         count = sum(len(courses) for _, courses in parts)
         parts += [] if self._directed else [(unit[source], target)]
-        forces, courses = map(np.concatenate, zip(*parts, strict=True))
-        found = forces @ resistance @ forces.T * self._gram[np.ix_(courses, courses)]
+        forcing, courses = map(np.concatenate, zip(*parts, strict=True))
+        found = forcing @ resistance @ forcing.T * self._gram[np.ix_(courses, courses)]
         for side in (found, found.T):  # an undirected edge is both of its arrows
             side[: len(found) - count] += side[count:]
         return found[:count, :count]

@@ -48,14 +48,14 @@ class Objective:
         self._normal_precision = linalg.block_diag(*matrices[1:])  # not the loadings'
 
     def with_link_precision(self, precision: float) -> Self:
-        """The same, with another prior precision for each link's entry of z."""
+        """A copy of the objective, with another prior precision for each link's entry of z."""
         other = copy.copy(self)
         other.precision = self.precision.copy()
         other.precision[: self.space.links] = precision
         return other
 
     def with_likelihood(self, likelihood: Likelihood, weight: float) -> Self:
-        """The same parameters and priors, with other readings."""
+        """A copy of the objective, with the same parameters and priors but other readings."""
         other = copy.copy(self)
         other.likelihood, other.weight = likelihood, weight
         return other

@@ -77,7 +77,7 @@ def _normal_grid(mean: float, deviation: float, count: int) -> list[tuple[float,
 
 
 def _slab(log_weight: float, size: float, width: float, positive: float = 0.5) -> list[float]:
-    """A row of a slab's table: normal by `width` around +size, with that chance, or else -size."""
+    """A slab: normal by `width` around +size with the chance `positive`, or else around -size."""
     return [log_weight, size, width, np.log(positive), np.log(1 - positive)]
 
 
@@ -125,5 +125,5 @@ def edge_shares(directed: bool, sources: int) -> Floats:
 
 
 def effect_shares() -> Floats:
-    """As `edge_shares`, for each input's share of targets."""
+    """A log weight, a and b, where each input's share of targets is Beta(a, b)."""
     return np.array([[0.0, 1.0, 3.0]])

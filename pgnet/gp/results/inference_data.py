@@ -20,7 +20,7 @@ _TABLE = ["row", "node"]
 def build(
     fitted: Fitted, prior: Fitted | None, statistics: Mapping[str, Floats], seed: int
 ) -> xr.DataTree:
-    """Every group. Readings are those that the network sees, without their baseline."""
+    """The DataTree with all its groups. Readings are without their baseline."""
     data, rng, model = fitted.likelihood.data, np.random.default_rng(seed), fitted.model
     joint, times = " -> " if model.directed else " - ", data.to_labels(data.times)
     edges = [joint.join(data.nodes[end] for end in pair) for pair in model.pairs]

@@ -104,7 +104,7 @@ def _columns(means: Quantities, errors: Quantities, names: Any, with_errors: boo
 
 
 def _listed(links: Quantities, rows: slice, sources: Any, nodes: Any, ends: Any) -> pd.DataFrame:
-    """Those `rows` of the links' columns, indexed by the names of their `ends` (n, 2)."""
+    """Some `rows` of the links' columns, indexed by the names of their `ends` (n, 2)."""
     names = [sources.name, "target"]
     index = pd.MultiIndex([sources, nodes], ends.T, names=names, verify_integrity=False)
     return pd.DataFrame({name: column[rows] for name, column in links.items()}, index)

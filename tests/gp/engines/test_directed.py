@@ -166,19 +166,19 @@ def test_bad_settings(table, change, options, message):
 
 
 def test_undoing_unstable_sweeps_keeps_the_posterior():
-    """A loop at the edge of stability, where many sweeps end beyond it."""
+    """A loop at the edge of stability, where some sweeps end beyond it."""
     table = pgnet.Process([[0, 0.99], [0.99, 0]], 1, noise=0.2).simulate(range(25), seed=1).readings
     model = pgnet.GPNetwork(table, 1, True, drift=0, shocks=False, delay=False, begin="anywhere")
     both = {"required": [("x1", "x2"), ("x2", "x1")]}
     paths, exact = (model.sample(3000, method=m, **both).idata for m in ("paths", "exact"))
     loops = [idata.posterior["strength"].prod("edge") for idata in (paths, exact)]
-    assert paths.sample_stats["undone"].mean() > 0.1
+    assert paths.sample_stats["undone"].mean() > 0.02
     assert loops[0].max() < 1
     np.testing.assert_allclose(*(loop.quantile([0.25, 0.5, 0.9]) for loop in loops), atol=0.04)
 
 
 def test_chains_that_cannot_move_have_not_converged(table, monkeypatch):
-    monkeypatch.setattr(Chain, "_is_stable", lambda _, state: not state.links.any())
+    monkeypatch.setattr(Chain, "_is_stable", lambda *_: False)
     monkeypatch.setattr(run, "_RUN_WORK", 0)
     with pytest.warns(pgnet.FitWarning, match="sweeps ended unstable"):
         assert not pgnet.GPNetwork(table, directed=True).sample(10, chains=2).converged

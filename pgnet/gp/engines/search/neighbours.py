@@ -95,7 +95,7 @@ class Neighbourhood:
 
 
 def toggled(graph: Graph, edges: Ints | int) -> Graph:
-    """The graph with those edges inserted where absent, and deleted where present."""
+    """The graph with the `edges` inserted where absent, and deleted where present."""
     other = graph.copy()
     other[edges] ^= True
     return other

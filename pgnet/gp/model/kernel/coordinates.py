@@ -119,7 +119,7 @@ def edge_units(decay: Any, scale: Any, where: Coordinates, xp: Any) -> tuple[Any
 
 @kernel
 def for_filters(found: Assembled, where: Coordinates) -> Parameters:
-    """The same parameters in the form that the filters take."""
+    """The assembled parameters, in the form that the filters take."""
     (nodes, factors), inputs = found.loadings.shape, found.effects.shape[1]
     shocks = np.zeros((min(factors, 1), nodes, nodes))
     start_cov = np.zeros((int(where.anywhere), nodes, nodes))

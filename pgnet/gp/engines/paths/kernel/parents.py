@@ -88,7 +88,7 @@ def _gains(regression: Regression, own: Floats, odds: Floats, chosen: Ints) -> F
 
 @hot
 def draw_sign(log_odds: float, rng: Any) -> float:
-    """+1 with those log odds, or else -1."""
+    """A random sign, where +1 has the given `log_odds`."""
     return 1.0 if rng.random() * (1 + np.exp(-log_odds)) < 1 else -1.0
 
 

@@ -35,7 +35,7 @@ class Columns(NamedTuple):
 
 @kernel
 def node_of(grid: Grid, state: State, i: int, factors: Floats, rng: Any) -> Node:
-    """Node i, with its signs drawn. `factors` are the `delay.loop_factors`."""
+    """What the network means for node i, with its signs drawn. `factors` are the `loop_factors`."""
     column, signs, slab = -1, np.ones(state.design.shape[1]), state.choice[EDGE]
     for j, source in enumerate(grid.sources):
         column = j if source == i else column
