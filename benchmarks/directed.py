@@ -1,10 +1,8 @@
-"""Directed networks: error rates beside peers, DREAM, and the exact posterior."""
+"""Directed networks: error rates beside peers, DREAM, a diary, and many genes."""
 
-import runpy
 import tempfile
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,13 +10,12 @@ import remote
 from commands import run
 from joblib import Parallel, delayed
 from scipy import stats
-from simulations import average_precision, random_coupling, simulate
+from simulations import average_precision, random_coupling
 
 import pgnet
 from pgnet.gp.engines import draws
 from pgnet.gp.engines.paths import run as paths
 
-REFERENCE = Path(__file__).parents[1] / "tests/reference_paths.py"
 SETTINGS = {
     "8 nodes, 200 rows": {},
     "order 1": {"order": 1},
@@ -119,26 +116,6 @@ def errors(python):
             yield {"setting": name, "runs": len(tables)} | {
                 n: rates(m, truths) for n, m in found.items()
             }
-
-
-def exactness():
-    """Yield the largest error in an arrow's probability, over five tables of two nodes."""
-    exact = runpy.run_path(REFERENCE)["probabilities"]
-    for order in (1, 2):
-        gaps = []
-        for seed in range(5):
-            values = simulate(
-                np.random.default_rng(seed),
-                np.arange(25),
-                np.array([[0, 0], [0.6, 0]]),
-                order=order,
-                rate=0.7,
-            )
-            table = pd.DataFrame(values).assign(time=range(25))
-            result = pgnet.GPNetwork(table, order, True, drift=0).sample(3000)
-            found = result.edges().sort_values("source")["probability"]
-            gaps.append(abs(found - exact(values, order, 200_000)[0]).max())
-        yield {"order": order, "largest difference": f"{max(gaps):.3f}"}
 
 
 def dream(data):

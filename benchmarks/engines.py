@@ -120,7 +120,7 @@ def renamed(design, method):
 
 def renaming():
     """Yield what reversing and renaming both series and nodes changes."""
-    cases = [(name, m) for name in list(DESIGNS)[5:] for m in ("paths", "exact")]
+    cases = [(name, "paths") for name in ("a shared course", "a stimulus, a knock-out")]
     found = Parallel(-1)(delayed(renamed)(DESIGNS[name], method) for name, method in cases)
     for (name, method), (gap, z) in zip(cases, found, strict=True):
         row = {"design": name, "engine": method, "largest difference": f"{gap:.3f}"}

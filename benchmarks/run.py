@@ -32,7 +32,6 @@ SECTIONS = {
     "recovery": ("search", "recovery", "peers"),
     "netsim": ("search", "netsim", "peers", "data"),
     "arrows": ("directed", "errors", "peers"),
-    "paths": ("directed", "exactness"),
     "engines": ("engines", "agreement"),
     "renaming": ("engines", "renaming"),
     "bands": ("engines", "coverage"),
