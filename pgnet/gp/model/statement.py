@@ -68,6 +68,12 @@ class Model:
         return tuple(name for name in ADJUSTMENTS if getattr(self, name))
 
     @property
+    def edge_names(self) -> list[str]:
+        """A label for each candidate pair: "A -> B" if the network is directed, else "A - B"."""
+        joint = " -> " if self.directed else " - "
+        return [joint.join(self.data.nodes[end] for end in pair) for pair in self.pairs]
+
+    @property
     def factors(self) -> int:
         """How many common factors make up the shocks."""
         return min(len(self.data.nodes) // 2, priors.MOST_FACTORS) * self.shocks

@@ -32,11 +32,9 @@ def _loadings(label: str, start: Floats) -> Any:
 def build(space: ParameterSpace) -> pm.Model:
     """The model with all candidate links present, whose mode is that of `fit(method="map")`."""
     model, data = space.model, space.model.likelihood.data
-    joint = " -> " if model.directed else " - "
-    edges = [joint.join(data.nodes[end] for end in pair) for pair in model.pairs]
     coords = dict.fromkeys(("node", "source", "target"), data.nodes) | {"input": data.input_names}
     with pm.Model(
-        coords={**coords, "edge": edges, "row": range(len(data.times))}, model=None
+        coords={**coords, "edge": model.edge_names, "row": range(len(data.times))}, model=None
     ) as built:
         parts = dict.fromkeys(space.blocks, pt.zeros(0))
         for name, label in variable_names(space).items():

@@ -22,9 +22,7 @@ def build(
 ) -> xr.DataTree:
     """The DataTree with all its groups. Readings are without their baseline."""
     data, rng, model = fitted.likelihood.data, np.random.default_rng(seed), fitted.model
-    joint, times = " -> " if model.directed else " - ", data.to_labels(data.times)
-    edges = [joint.join(data.nodes[end] for end in pair) for pair in model.pairs]
-    nodes = list(data.nodes)
+    nodes, edges, times = list(data.nodes), model.edge_names, data.to_labels(data.times)
     coords = {"node": nodes, "other": nodes, "input": list(data.input_names), "edge": edges}
     posterior = _parameters(fitted)
     if (posterior["strength"] == 0).any():
