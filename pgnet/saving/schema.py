@@ -55,7 +55,7 @@ SCHEMA = {
         "Model",
         "data order directed pairs belief forms targets offsets shared_response drift shocks "
         "edges_given normalised delay begin long lost_priors baseline=saved_baseline",
-        left_out="undecided other_readings",
+        left_out="undecided other_readings hidden driver_start widening",
         prepare=_storable,
     ),
     "baseline": Kind("Baseline", "levels knots stretch weight"),

@@ -31,7 +31,7 @@ class Objective:
 
     def __init__(self, model: Model, prior: bool = True) -> None:
         self.space = space = ParameterSpace(model)
-        self.likelihood, self.weight = model.likelihood, model.baseline.weight
+        self.likelihood, self.weight = model.likelihood, model.weight
         self.uses_prior, left_out = prior, () if prior else ("strength", *NODE_PARAMETERS)
         self._shift = float(self.likelihood.data.seen.sum(axis=0) @ np.log(space.spread))
         self.precision, self.own_priors, matrices = np.ones(space.size), {}, []

@@ -53,6 +53,11 @@ MOST_FACTORS = 8
 FACTOR_SIZE = Pooled(-1.0, 0.0, 1.3)  # its logarithm
 LOADING_TAILS = 3.0  # degrees of freedom
 
+# A hidden driver has unit variance, and adds to each node's readings by a loading.
+DRIVER_LOADING = Pooled(0.0, 0.0, 0.6)
+DRIVER_DECAY = Pooled(0.0, 0.0, 2.0)  # logarithms, so wide that a driver may be slow or white
+DRIVER_RATE = Pooled(1.5, 0.0, 1.5)
+
 EFFECT_UNIT = 6.0  # the lasting change from an input's largest value, at a coordinate of 1
 
 

@@ -48,6 +48,11 @@ class Model:
     drift: int = 0  # straight pieces in each series
     shocks: bool = False
     normalised: bool = False
+    hidden: int = 0  # drivers that nobody read
+    # (P + 2, hidden) where engines start them: the loadings in standard deviations of each node,
+    # then the logarithms of the decay and of the rate, per median gap. None if nothing is known.
+    driver_start: Floats | None = None
+    widening: float = 1.0  # how many times noisier the evidence on edges is than the model claims
     delay: bool = False
     begin: str = "rest"  # or "anywhere"
     long: bool = False  # whether each series outlasts the process's memory many times over
@@ -145,6 +150,11 @@ class Model:
         """The offsets, the shared response and the drift."""
         terms = self.offsets, self.shared_response, self.drift
         return self.saved_baseline or Baseline.fit(self.data, *terms)
+
+    @property
+    def weight(self) -> float:
+        """The power to which every engine raises the likelihood."""
+        return self.baseline.weight / self.widening
 
     @functools.cached_property
     def adjusted(self) -> Data:

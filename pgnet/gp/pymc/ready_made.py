@@ -70,9 +70,9 @@ def build(space: ParameterSpace) -> pm.Model:
             targets.setdefault(name, []).extend([(node, kind)] * (node in data.nodes))
         values |= {"order": model.order, "directed": model.directed, "targets": targets}
         readings = CoupledMatern("y", observed=data, dims=("row", "node"), **values)
-        if model.baseline.weight != 1:
-            # Taking out a shared response or drift uses up some of the readings.
+        if model.weight != 1:
+            # The baseline uses up some of the readings, and misfit makes the rest count for less.
             loglik = pm.logp(readings, data.values)
-            excess = pt.switch(pt.isinf(loglik), 0.0, (1 - model.baseline.weight) * loglik)
+            excess = pt.switch(pt.isinf(loglik), 0.0, (1 - model.weight) * loglik)
             pm.Potential("shared_response", -excess)
     return built
