@@ -265,3 +265,24 @@ def test_rewire_with_bad_options(run, rewiring, tmp_path, options, message):
     done = run(rewiring.table, *options, command="rewire")
     assert (done.exit_code, (tmp_path / "out").exists()) == (1, False)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(("command", "hidden"), [("fit", {"hidden": 0}), ("search", {})])
+def test_covariates_readings_depth_and_hidden_reach_the_model(
+    command, hidden, tmp_path, monkeypatch
+):
+    given = {}
+
+    def network(data, **settings):
+        given.update(settings, data=data)
+        raise pgnet.InputError("Parsed.")
+
+    monkeypatch.setattr(pgnet, "GPNetwork", network)
+    (path := tmp_path / "t.csv").write_text("time,a,b,site,age,n\n0,1,0,x,3,10\n1,2,1,y,4,20\n")
+    words = [command, str(path), "--out", str(tmp_path / "out"), "--covariates", "site,age"]
+    words += ["--readings", "a=count, b=Binary", "--depth", "n"]
+    CliRunner().invoke(app, words + ["--hidden", "0"] * len(hidden))
+    data = given["data"]
+    assert data.covariate_names == ("site=x", "site=y", "age")
+    assert (data.kinds, list(data.depth)) == (("counts", "binary"), [10, 20])
+    assert {name: given[name] for name in given.keys() & {"hidden"}} == hidden

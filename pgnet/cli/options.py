@@ -21,6 +21,17 @@ Transform = Annotated[Literal["sqrt", "log"] | None, Option(help="Transform the 
 Inputs = Annotated[
     str | None, Option(metavar="A,B", help="Columns of what was done to the system.")
 ]
+Covariates = Annotated[
+    str | None, Option(metavar="A,B", help="Columns that shift their own row's readings.")
+]
+Readings = Annotated[
+    str | None,
+    Option(metavar="KIND", help="measurements, counts, ratings or binary; or a=counts,b=binary."),
+]
+Depth = Annotated[str | None, Option(metavar="COL", help="For counts: the column of totals.")]
+Hidden = Annotated[
+    int | None, Option(metavar="N", min=0, help="Hidden drivers. By default, chosen.")
+]
 Targets = Annotated[
     str | None, Option(metavar="MAP", help="Known targets, like drug=MEK:inhibitor,egf=EGFR.")
 ]
@@ -77,11 +88,17 @@ Criterion = Annotated[Literal["bic", "cv"], Option(help="For relax: what chooses
 def read(given: Mapping[str, Any]) -> "pgnet.Data":
     """The table, by the options that any command has for it."""
     from pgnet.data.codes import parse_codes
+    from pgnet.data.kinds import parse_readings
 
     options = {name: given[name] for name in ("time", "series", "layout", "in_order")}
-    options |= {name: _names(given.get(name)) for name in ("nodes", "inputs", "ignore")}
+    options |= {
+        name: _names(given.get(name)) for name in ("nodes", "inputs", "ignore", "covariates")
+    }
     codes = None if given.get("codes") is None else parse_codes(given["codes"])
-    data = pgnet.read(given["file"], **options, codes=codes)
+    readings = None if given.get("readings") is None else parse_readings(given["readings"])
+    data = pgnet.read(
+        given["file"], **options, codes=codes, readings=readings, depth=given.get("depth")
+    )
     return data.transform(given["transform"]) if given.get("transform") else data
 
 
@@ -90,6 +107,8 @@ def network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
     from pgnet.gp.model.inputs import parse_targets
 
     plain = {name: given[name] for name in ("order", "directed", "begin")}
+    if given.get("hidden") is not None:
+        plain["hidden"] = given["hidden"]
     targets = None if given["targets"] is None else parse_targets(given["targets"])
     regulators = _names(given["regulators"])
     return pgnet.GPNetwork(read(given), **plain, regulators=regulators, targets=targets)

@@ -1,6 +1,7 @@
 """The validated table that every model takes."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -25,11 +26,25 @@ class Data:
     time_unit: str
     origin: pd.Timestamp | None = None
     time_labels: tuple[str, ...] = ()  # of the times 0, 1, 2..., if the table has only an order
+    covariates: Floats | None = None  # (N, C) what shifts its own row's readings; NaN if missing
+    covariate_names: tuple[str, ...] = ()  # the indicator of a level is named like "site=B"
+    kinds: tuple[
+        str, ...
+    ] = ()  # each node's stated kind of reading, or ""; empty if none is stated
+    depth: Floats | None = None  # (N,) the total behind each row's counts; may be NaN without any
 
     def __post_init__(self) -> None:
         # A model plans its work once, so the arrays must not change behind its back.
-        for array in (self.times, self.values, self.series, self.inputs):
-            array.setflags(write=False)
+        for array in (
+            self.times,
+            self.values,
+            self.series,
+            self.inputs,
+            self.covariates,
+            self.depth,
+        ):
+            if array is not None:
+                array.setflags(write=False)
 
     def __repr__(self) -> str:
         return (
@@ -77,16 +92,25 @@ class Data:
     def keep_nodes(self, keep: Flags) -> Self:
         """The same rows, with only the nodes marked in `keep` (P,)."""
         nodes = tuple(name for name, kept in zip(self.nodes, keep, strict=True) if kept)
-        return replace(self, values=np.ascontiguousarray(self.values[:, keep]), nodes=nodes)
+        kinds = tuple(compress(self.kinds, keep))
+        values = np.ascontiguousarray(self.values[:, keep])
+        return replace(self, values=values, nodes=nodes, kinds=kinds)
 
     def keep_rows(self, keep: Flags) -> Self:
         """The rows marked in `keep` (N,), which must include one of each series."""
-        names = ("times", "values", "series", "inputs", "rows")
-        return replace(self, **{name: getattr(self, name)[keep] for name in names})
+        names = ("times", "values", "series", "inputs", "rows", "covariates", "depth")
+        present = [name for name in names if getattr(self, name) is not None]
+        return replace(self, **{name: getattr(self, name)[keep] for name in present})
 
     def transform(self, kind: str) -> Self:
         """The same table with the square roots ("sqrt") or natural logs ("log") of the readings."""
         check_choice("The transform", kind, "sqrt", "log")
+        if self.depth is not None or "counts" in self.kinds:
+            cause = "`depth`" if self.depth is not None else "counts in `readings`"
+            raise InputError(
+                f"A transform cannot be combined with {cause}: counts are modelled as they were "
+                f"counted, and their {kind} is no longer a count. Leave out `transform`."
+            )
         refused = np.argwhere(self.values < 0 if kind == "sqrt" else self.values <= 0)
         if len(refused):
             row, node = refused[0]

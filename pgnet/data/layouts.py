@@ -58,6 +58,8 @@ def long_columns(
         for name in asked
         if frame[name].nunique() > 1 and np.isnan(cells.try_numbers(frame[name], decimal)).all()
     ]
+    if len(worded) == 2 and len(called) == len(valued) == 1:
+        worded = called  # the readings are words too, such as ratings
     plain = len(worded) == 1 and (worded[0] in called or {*worded, *valued} == {*left})
     if len(left) == 2 and (told or plain):
         name = (worded or called or left)[0]
@@ -71,21 +73,26 @@ def long_columns(
 
 
 def from_long(
-    frame: pd.DataFrame, keys: list[str], pair: tuple[str, str], inputs: list[str]
+    frame: pd.DataFrame, keys: list[str], pair: tuple[str, str], carried: list[str]
 ) -> pd.DataFrame:
     """From one row for each reading, whose node and value are in the columns `pair`.
 
     A node's second reading at one time starts a second row. Each row keeps its first one's number.
+    The columns `carried` (inputs, covariates, depth) stay columns, and readings share a row only
+    where they agree in these.
     """
-    carried = list(map(plain_name, inputs))
-    keys = [*keys, *(name for name in frame.columns if plain_name(name) in carried)]
+    wanted = set(map(plain_name, carried))
+    beside = [name for name in frame.columns if plain_name(name) in wanted]
     cells.labels(frame[pair[0]], "node")  # it refuses empty names, and two spellings of one
     column, names = pd.factorize(cells.text(frame[pair[0]]).str.normalize("NFC"))
     parts = [cells.text(frame[name]).to_numpy() for name in keys]
+    parts += [cells.text(frame[name]).str.casefold().to_numpy() for name in beside]
     repeat = frame.groupby([*parts, column]).cumcount().to_numpy()
     row = frame.groupby([*parts, repeat], sort=False).ngroup().to_numpy()
     wide = np.full((row.max() + 1, len(names)), np.nan, object)
     wide[row, column] = frame[pair[1]].to_numpy(object)
     first = frame.iloc[np.unique(row, return_index=True)[1]]
     readings = pd.DataFrame(wide, first.index, names).infer_objects()
-    return pd.concat([first[keys], readings], axis="columns")
+    if isinstance(scale := frame[pair[1]].dtype, pd.CategoricalDtype):
+        readings = readings.astype(scale)  # ratings keep the order of their levels
+    return pd.concat([first[[*keys, *beside]], readings], axis="columns")

@@ -13,7 +13,10 @@ import pandas as pd
 from pgnet.data import cells
 from pgnet.data.codes import recode
 from pgnet.data.container import Data
+from pgnet.data.covariates import read_covariates
+from pgnet.data.depth import read_depth
 from pgnet.data.identifiers import refuse_row_numbers, refuse_unnamed_series
+from pgnet.data.kinds import Readings, check_kinds, stated_kinds, with_positions
 from pgnet.data.layouts import NAME_HEADERS, from_long, from_rows, long_columns
 from pgnet.data.sheet import plain_name, read_sheet, same_name
 from pgnet.errors import InputError, check_choice
@@ -33,6 +36,9 @@ def read(
     layout: str = "wide",
     codes: Mapping[Any, Any] | None = None,
     in_order: bool = False,
+    covariates: Names = None,
+    readings: Readings = None,
+    depth: str | None = None,
 ) -> Data:
     """Read a table with one row for each time and one column for each node.
 
@@ -49,6 +55,11 @@ def read(
             "rows" for one row a node.
         codes: What each value of the nodes means, as in `{1: 1, 6: 0, 9: None}`.
         in_order: Whether `time` holds mere labels, which first appear in the order of time.
+        covariates: Columns that shift the readings of their own row, such as a batch. Text,
+            booleans and categories become one indicator for each level.
+        readings: "measurements", "counts", "ratings" or "binary", or a dict of these by node.
+            By default, and for a node that the dict leaves out, the data decide.
+        depth: For counts, the column of each row's total or library size.
 
     Raises:
         InputError: If the table cannot be used. The message names the column and the row.
@@ -68,14 +79,17 @@ def read(
     keys = _find(frame, [time] if series is None else [time, series])
     nodes = None if nodes is None else _listed(nodes)
     inputs, ignore = _listed(inputs), _listed(ignore)
+    covariates, depths = _listed(covariates), [] if depth is None else [str(depth)]
     named = nodes and set(map(plain_name, nodes)) <= set(headers)
     if layout == "long" or (layout == "wide" and not named):
-        pair = long_columns(frame, [*keys, *inputs, *ignore], decimal, layout == "long")
+        carried = [*inputs, *covariates, *depths]
+        pair = long_columns(frame, [*keys, *carried, *ignore], decimal, layout == "long")
         if pair:
-            frame = from_long(frame, keys, pair, inputs)
+            frame = from_long(frame, keys, pair, carried)
             ignore = [name for name in ignore if plain_name(name) not in headers]  # nodes are left
 
     given = {"time": time, "series": series, "nodes": nodes, "inputs": inputs, "ignore": ignore}
+    given |= {"covariates": covariates, "depth": depths}
     roles = {role: _find(frame, names) for role, names in given.items()}
     uses = Counter(name for names in roles.values() for name in names)
     for name, count in uses.items():
@@ -100,8 +114,17 @@ def read(
         refuse_row_numbers(frame[list(dict.fromkeys(names))], decimal)
     members, series_names = cells.labels(labels)
     order = np.lexsort((times.values, members))
-    readings = _columns(frame, names)
-    values = cells.matrix(readings, decimal) if codes is None else recode(readings, codes, decimal)
+    columns, kinds = _columns(frame, names), stated_kinds(readings, names)
+    if codes is None:
+        values = cells.matrix(with_positions(columns, kinds), decimal)
+    else:
+        values = recode(columns, codes, decimal)
+    check_kinds(columns, values, kinds)
+    totals = None
+    if depth is not None:
+        column = _columns(frame, roles["depth"]).iloc[:, 0]
+        totals, values = read_depth(column, values, names, kinds, decimal)
+    shifts, shift_names = read_covariates(_columns(frame, roles["covariates"]), decimal)
     return Data(
         times=times.values[order],
         values=values[order],
@@ -114,6 +137,10 @@ def read(
         time_unit=times.unit,
         origin=times.origin,
         time_labels=times.labels,
+        covariates=None if shifts is None else shifts[order],
+        covariate_names=shift_names,
+        kinds=kinds,
+        depth=None if totals is None else totals[order],
     )
 
 

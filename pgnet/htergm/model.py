@@ -61,6 +61,12 @@ class HTERGM:
         threshold: Any = None,
     ) -> None:
         self.data = as_data(data)
+        for role in ("covariates", "depth"):
+            if getattr(self.data, role) is not None:
+                raise InputError(
+                    f"HTERGM cannot allow for `{role}`: read the table with such columns under "
+                    "`ignore`, or fit a GPNetwork, which can."
+                )
         self._panel = Panel.of(self.data, epochs, threshold)
         given = {"strength": strength, "bias": bias, "density": density, "stability": stability}
         self._forms = {

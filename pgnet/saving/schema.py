@@ -64,6 +64,7 @@ SCHEMA = {
         "Data",
         "times values nodes series series_names inputs input_names rows time_unit origin "
         "time_labels",
+        left_out="covariates covariate_names kinds depth",
     ),
     # A network that rewires
     "relaxation": Kind(
