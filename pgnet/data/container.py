@@ -10,6 +10,8 @@ import pandas as pd
 from pgnet.errors import InputError, check_choice
 from pgnet.jit import Flags, Floats, Ints
 
+_BY_ROW = ("times", "values", "series", "inputs", "rows", "covariates", "depth")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
@@ -28,22 +30,13 @@ class Data:
     time_labels: tuple[str, ...] = ()  # of the times 0, 1, 2..., if the table has only an order
     covariates: Floats | None = None  # (N, C) what shifts its own row's readings; NaN if missing
     covariate_names: tuple[str, ...] = ()  # the indicator of a level is named like "site=B"
-    kinds: tuple[
-        str, ...
-    ] = ()  # each node's stated kind of reading, or ""; empty if none is stated
+    kinds: tuple[str, ...] = ()  # each node's stated kind of reading, or ""; or else empty
     depth: Floats | None = None  # (N,) the total behind each row's counts; may be NaN without any
 
     def __post_init__(self) -> None:
         # A model plans its work once, so the arrays must not change behind its back.
-        for array in (
-            self.times,
-            self.values,
-            self.series,
-            self.inputs,
-            self.covariates,
-            self.depth,
-        ):
-            if array is not None:
+        for name in _BY_ROW:
+            if isinstance(array := getattr(self, name), np.ndarray):
                 array.setflags(write=False)
 
     def __repr__(self) -> str:
@@ -89,6 +82,20 @@ class Data:
             raise InputError("`times` must hold at least one time, and no missing one.")
         return given.to_numpy(float)
 
+    def interpolate(
+        self, columns: Floats, series: Ints, times: Floats, beyond: float | None = None
+    ) -> Floats:
+        """`columns` (N, C) at other `times` in the `series`, on straight lines between the rows.
+
+        Before a series' first row and after its last, they are `beyond`, or else as in that row.
+        """
+        found = np.empty((len(times), columns.shape[1]))
+        for one in np.unique(series):
+            known, wanted = self.series == one, series == one
+            for at, column in enumerate(columns[known].T):
+                found[wanted, at] = np.interp(times[wanted], self.times[known], column, *[beyond] * 2)
+        return found
+
     def keep_nodes(self, keep: Flags) -> Self:
         """The same rows, with only the nodes marked in `keep` (P,)."""
         nodes = tuple(name for name, kept in zip(self.nodes, keep, strict=True) if kept)
@@ -98,8 +105,7 @@ class Data:
 
     def keep_rows(self, keep: Flags) -> Self:
         """The rows marked in `keep` (N,), which must include one of each series."""
-        names = ("times", "values", "series", "inputs", "rows", "covariates", "depth")
-        present = [name for name in names if getattr(self, name) is not None]
+        present = [name for name in _BY_ROW if getattr(self, name) is not None]
         return replace(self, **{name: getattr(self, name)[keep] for name in present})
 
     def transform(self, kind: str) -> Self:

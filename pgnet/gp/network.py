@@ -122,7 +122,9 @@ class GPNetwork:
             "normalised": normalised is None,
             "begin": begin is None and bool(data.input_names),
             "long": bool(offsets),
-        }
+        } | dict.fromkeys(("warp", "outliers", "spread", "steps", "cycles", "hidden", "widening"), stated <= {"rate", "decay"})
+        if data.input_names:
+            undecided |= {"spread": False, "steps": False}
         self._model = Model(
             data,
             self.order,

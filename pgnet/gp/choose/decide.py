@@ -6,12 +6,15 @@ import numpy as np
 
 from pgnet.gp.choose import screen
 from pgnet.gp.choose import thresholds as limits
-from pgnet.gp.choose.between_series import needs_offsets, shares_a_response
+from pgnet.gp.choose.clean import clean
 from pgnet.gp.choose.drift import pieces_of_drift
+from pgnet.gp.choose.offsets import needs_offsets
 from pgnet.gp.choose.quick_fit import asked_nodes, lone_node, quick_fit
 from pgnet.gp.model.baseline import response_to_inputs
 from pgnet.gp.model.inputs import need_the_start
+from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.statement import Model
+from pgnet.gp.model.terms import Terms
 
 _FROM_EVIDENCE = ("order", "offsets", "long", "shared_response", "drift", "normalised")
 
@@ -20,6 +23,7 @@ def decide(model: Model) -> Model:
     """The model with every open choice made."""
     if not model.undecided:
         return model
+    model = clean(model)
     found = _decide_without_edges(_without_edges(model))
     chosen = {name: getattr(found, name) for name in _FROM_EVIDENCE}
     if "begin" in model.undecided:
@@ -28,8 +32,15 @@ def decide(model: Model) -> Model:
 
 
 def _without_edges(model: Model) -> Model:
-    """The model's nodes, each on its own and at rest."""
-    plain = replace(model, pairs=model.pairs[:0], belief=model.belief[:0], targets=())
+    """The model's nodes, each on its own and at rest, on a table that needs no more cleaning."""
+    data = model.measured
+    if model.spread is not None:
+        levelled = replace(model, offsets=len(data.series_names) > 1)
+        levels = levelled.baseline.at(data.series, data.times)
+        even = (data.values - levels) / model.spread_at(data.series, data.times)
+        data = replace(data, values=levels + even)
+    plain = replace(model, data=data, readings=Readings(), terms=Terms(), spread=None, hidden=0)
+    plain = replace(plain, pairs=model.pairs[:0], belief=model.belief[:0], targets=())
     plain = replace(plain, directed=False, shocks=False, delay=False, begin="rest")
     if model.directed and len(model.data.nodes) > limits.FEW_NODES:
         plain = plain.without_priors().keep_nodes(asked_nodes(model))
@@ -42,8 +53,6 @@ def _decide_without_edges(model: Model) -> Model:
     data, undecided = model.data, model.undecided
     left = data.values - response_to_inputs(data)
     model = replace(model, data=replace(data, values=left, inputs=left[:, :0], input_names=()))
-    if "shared_response" in undecided:
-        model = replace(model, shared_response=shares_a_response(model))
     if "offsets" in undecided:
         model = replace(model, offsets=needs_offsets(model))
     if model.offsets:

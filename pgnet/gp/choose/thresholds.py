@@ -8,8 +8,21 @@ ASKED_NODES = 12
 FEW_NODES = 15
 ENOUGH_READINGS = 4000  # of a node in one series, to choose the order and the drift from
 
-# Lenient, because removing a shared response that is not there costs only one series.
-RESPONSE_Z = 2.0
+ROUNDS = 4  # in which the readings and the baseline's terms are each chosen given the others
+
+# Readings have no density if they take this few values, or if this share of them lies on a floor
+# or a ceiling. They are then taken as ordered ratings.
+MOST_LEVELS, FLOOR_SHARE = 11, 0.1
+MOST_OUTLIERS = 0.2  # of a node's readings. More would be a second state of the system.
+
+MOST_TERMS = 24  # steps and cycles together
+ROWS_BESIDE_A_STEP = 5  # with fewer it is a series' start, or a run of outliers
+FEWEST_CYCLES = 4  # in the whole table; fewer are drift
+SHARE_LIKE_AN_INPUT = 0.3  # of a cycle's variance; if the inputs explain more, it is their response
+
+# Even odds, because removing a shared response that is not there costs only one series.
+COURSE_LOG_ODDS = 0.0
+MOST_COURSES, MOST_SERIES_TO_GROUP = 8, 2000  # grouping takes the square of the series
 # With inputs, the share of the variance that a shared response must have. Their rough regression
 # leaves a smaller trace in all series, which the network itself will explain.
 RESPONSE_SHARE = 0.15

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,10 +11,13 @@ from pgnet.arguments import Form, is_fixed, is_prior, is_word
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.model import priors
-from pgnet.gp.model.baseline import Baseline
+from pgnet.gp.model.baseline import Baseline, Trends
 from pgnet.gp.model.inputs import Target, input_beliefs
 from pgnet.gp.model.kernel.graph_prior import GraphPrior
 from pgnet.gp.model.likelihood import Likelihood
+from pgnet.gp.model.readings import Readings
+from pgnet.gp.model.spread import Spread
+from pgnet.gp.model.terms import Terms
 from pgnet.jit import Flags, Floats, Ints
 
 # The causes other than edges that a model may allow for, each with what a reader should know.
@@ -45,7 +48,12 @@ class Model:
     edges_given: bool = False  # whether the pairs are the graph, and no candidates
     offsets: bool = False
     shared_response: bool = False
+    # (series,) which shared course each series follows, or -1 for none. None: all follow one.
+    courses: Ints | None = None
     drift: int = 0  # straight pieces in each series
+    readings: Readings = field(default_factory=Readings)
+    terms: Terms = field(default_factory=Terms)
+    spread: Spread | None = None
     shocks: bool = False
     normalised: bool = False
     hidden: int = 0  # drivers that nobody read
@@ -135,7 +143,20 @@ class Model:
     @property
     def has_baseline(self) -> bool:
         """Whether anything is taken out of the readings before the network sees them."""
-        return bool(self.offsets or self.shared_response or self.drift)
+        return bool(self.offsets or self.shared_response or self.drift or self.trends.centred)
+
+    @property
+    def trends(self) -> Trends:
+        """Which levels and trends the baseline has. Rows count by their precision in fitting them."""
+        one_course = np.zeros(len(self.data.series_names), np.int64)
+        courses = one_course if self.courses is None else self.courses
+        return Trends(
+            self.offsets,
+            self.spread is not None or self.terms.coefficients is not None,
+            courses if self.shared_response else None,
+            self.drift,
+            None if self.spread is None else self.spread.rows**-2,
+        )
 
     @property
     def integrates_offsets(self) -> bool:
@@ -146,10 +167,31 @@ class Model:
         return self.offsets and not (self.long or self.drift)
 
     @functools.cached_property
+    def measured(self) -> Data:
+        """The table on the warped scale, without its outliers, covariates, cycles and steps."""
+        data = self.readings.applied_to(self.data)
+        if self.terms.coefficients is None:
+            return data
+        values = data.values - self.terms.at(data, data.series, data.times)
+        return replace(data, values=values, covariates=None, covariate_names=())
+
+    @functools.cached_property
     def baseline(self) -> Baseline:
         """The offsets, the shared response and the drift."""
-        terms = self.offsets, self.shared_response, self.drift
-        return self.saved_baseline or Baseline.fit(self.data, *terms)
+        spent = 0 if self.terms.coefficients is None else len(self.terms.coefficients)
+        return self.saved_baseline or Baseline.fit(self.measured, self.trends, spent)
+
+    def spread_at(self, series: Ints, times: Floats) -> Floats:
+        """(rows, P) or (1, P) the factor on a reading's distance from its baseline."""
+        if self.spread is None:
+            return np.ones((1, len(self.data.nodes)))
+        return self.spread.at(self.data, series, times)
+
+    def restore(self, series: Ints, times: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+        """Means and standard deviations (rows, P) of `adjusted` values, on the warped scale."""
+        level = self.baseline.at(series, times) + self.terms.at(self.data, series, times)
+        factor = self.spread_at(series, times)
+        return level + factor * mean / self.baseline.stretch, factor * sd
 
     @property
     def weight(self) -> float:
@@ -158,15 +200,18 @@ class Model:
 
     @functools.cached_property
     def adjusted(self) -> Data:
-        """The table without its baseline."""
+        """The table as the network sees it: warped, without its baseline, and of even spread."""
         if not self.has_baseline:
-            return self.data
-        adjusted = self.baseline.removed_from(self.data)
-        spreads = np.nanstd(adjusted.values, axis=0) / np.nanstd(self.data.values, axis=0)
-        if spreads.min() < 1e-9:
+            return self.measured
+        adjusted, whole = self.baseline.removed_from(self.measured), self.readings.applied_to(self.data)
+        shares = np.nanstd(adjusted.values, axis=0) / np.nanstd(whole.values, axis=0)
+        if shares.min() < 1e-9:
             cause = "is a straight line" if self.drift else "is the same in every series"
-            raise InputError(f"Column {self.data.nodes[spreads.argmin()]!r} {cause}: ignore it.")
-        return adjusted
+            if not (self.drift or self.shared_response):
+                cause = "follows exactly from the covariates, cycles or steps"
+            raise InputError(f"Column {self.data.nodes[shares.argmin()]!r} {cause}: ignore it.")
+        factor = self.spread_at(self.data.series, self.data.times)
+        return replace(adjusted, values=adjusted.values / factor)
 
     @functools.cached_property
     def likelihood(self) -> Likelihood:

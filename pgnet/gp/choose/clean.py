@@ -1,0 +1,109 @@
+"""The readings and the baseline's terms, each chosen in turn given the others, until they settle."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pgnet.gp.choose import evidence
+from pgnet.gp.choose import thresholds as limits
+from pgnet.gp.choose.courses import choose_courses
+from pgnet.gp.choose.cycles import likeliest_cycle
+from pgnet.gp.choose.outliers import find_outliers
+from pgnet.gp.choose.spread import choose_spread
+from pgnet.gp.choose.stand_in import StandIn
+from pgnet.gp.choose.steps import brief_excursions, likeliest_step
+from pgnet.gp.choose.warps import choose_warps
+from pgnet.gp.model.statement import Model
+from pgnet.jit import Flags
+
+
+def clean(model: Model) -> Model:
+    """The model with its warps, outliers, spread, courses, cycles and steps."""
+    several = len(model.data.series_names) > 1
+    stand_in = StandIn(replace(model, offsets=several, drift=0))
+    for _ in range(limits.ROUNDS):
+        before = stand_in
+        for choice in (_courses, _warps, _outliers, _spread, _terms):
+            stand_in = choice(stand_in, model)
+        if stand_in is before:
+            break
+    found = stand_in.model
+    coefficients = stand_in.coefficients() if stand_in.terms else None
+    terms = replace(found.terms, coefficients=coefficients)
+    return replace(found, offsets=model.offsets, drift=model.drift, terms=terms)
+
+
+def _with(stand_in: StandIn, **changes: Any) -> StandIn:
+    return StandIn(replace(stand_in.model, **changes))
+
+
+def _courses(stand_in: StandIn, asked: Model) -> StandIn:
+    model = stand_in.model
+    if not (asked.shared_response or "shared_response" in asked.undecided):
+        return stand_in
+    without = _with(stand_in, shared_response=False) if model.shared_response else stand_in
+    courses = choose_courses(without, asked.shared_response)
+    if courses is None:
+        return without
+    if model.shared_response and np.array_equal(courses, model.trends.courses):  # type: ignore[arg-type]
+        return stand_in
+    return _with(stand_in, shared_response=True, courses=courses)
+
+
+def _warps(stand_in: StandIn, asked: Model) -> StandIn:
+    if "warp" not in asked.undecided and not any(asked.data.kinds):
+        return stand_in
+    before = stand_in.model.readings
+    readings = replace(before, warps=choose_warps(stand_in, "warp" in asked.undecided))
+    same = [warp[:3] for warp in readings.warps] == [warp[:3] for warp in before.warps]
+    if same or not (readings.warped or before.warped):
+        return stand_in
+    return _with(stand_in, readings=readings)
+
+
+def _outliers(stand_in: StandIn, asked: Model) -> StandIn:
+    for _ in range(limits.ROUNDS if "outliers" in asked.undecided else 0):
+        before, stand_in = stand_in, _setting_aside(stand_in, find_outliers(stand_in))
+        if stand_in is before:
+            break
+    return stand_in
+
+
+def _setting_aside(stand_in: StandIn, cells: Flags) -> StandIn:
+    """The stand-in with these outliers, but for nodes that would have too little else."""
+    data = stand_in.data
+    rest = np.where(cells, np.nan, data.values)
+    enough = cells.sum(axis=0) <= limits.MOST_OUTLIERS * data.seen.sum(axis=0)
+    cells = cells & enough & (np.fmax.reduce(rest) > np.fmin.reduce(rest))
+    if np.array_equal(cells, data.seen & ~stand_in.usable):
+        return stand_in
+    return _with(stand_in, readings=replace(stand_in.model.readings, outliers=np.argwhere(cells)))
+
+
+def _spread(stand_in: StandIn, asked: Model) -> StandIn:
+    if "spread" not in asked.undecided:
+        return stand_in
+    spread = choose_spread(stand_in)
+    return stand_in if spread is stand_in.model.spread else _with(stand_in, spread=spread)
+
+
+def _terms(stand_in: StandIn, asked: Model) -> StandIn:
+    """Add the likeliest further step or cycle for as long as one is likely, starting afresh."""
+    finders = {"steps": likeliest_step, "cycles": likeliest_cycle}
+    tried = [find for name, find in finders.items() if name in asked.undecided]
+    before = stand_in
+    if stand_in.model.terms is not asked.terms:
+        stand_in = _with(stand_in, terms=asked.terms)
+    for _ in range(limits.MOST_TERMS if tried else 0):
+        gain, terms = max((find(stand_in) for find in tried), key=lambda found: found[0])
+        if not evidence.favours(gain):
+            break
+        stand_in = _with(stand_in, terms=terms)
+    rows, terms = brief_excursions(stand_in, stand_in.model.terms)
+    if rows.any() and "outliers" in asked.undecided:
+        cells = stand_in.data.seen & (~stand_in.usable | rows[:, None])
+        return _setting_aside(_with(stand_in, terms=terms), cells)
+    old, new = before.model.terms, stand_in.model.terms
+    same = np.array_equal(old.steps, new.steps) and np.array_equal(old.periods, new.periods)
+    return before if same else stand_in

@@ -1,0 +1,71 @@
+"""Whether series share a course in time, and which of them share which."""
+
+import numpy as np
+from scipy import sparse, special
+from scipy.cluster import hierarchy
+
+from pgnet.gp.choose import evidence
+from pgnet.gp.choose import thresholds as limits
+from pgnet.gp.choose.stand_in import StandIn
+from pgnet.gp.model.baseline import NO_COURSE, shared_knots
+from pgnet.jit import Floats, Ints
+
+_SHARES = np.array([0.03, 0.1, 0.3, 0.6, 0.9])[:, None, None]  # of the errors' variance in a course
+
+
+def choose_courses(stand_in: StandIn, required: bool) -> Ints | None:
+    """(series,) the course that each series follows, or None if none is likelier or `required`.
+
+    The `stand_in` must have no course. Series that were treated differently get different ones,
+    unless inputs say how they were treated: a course for each treatment would then take away the
+    very response from which the network is learned.
+    """
+    data, count = stand_in.data, len(stand_in.data.series_names)
+    errors = stand_in.usable * stand_in.correlation.remove(stand_in.errors)
+    errors /= np.sqrt((errors**2).sum(axis=0) / stand_in.usable.sum(axis=0))
+    bins = np.searchsorted(shared_knots(data.times, count), data.times, side="right") - 1
+    options = [(0.0, np.zeros(count, np.int64))]
+    if not data.input_names and 4 <= count <= limits.MOST_SERIES_TO_GROUP:
+        options += _groupings(errors, bins, data.series)
+    found = [prior + _evidence(stand_in, errors, bins, courses) for prior, courses in options]
+    if required or evidence.favours(max(found), limits.COURSE_LOG_ODDS):
+        return options[int(np.argmax(found))][1]
+    return None
+
+
+def _sums(values: Floats, groups: Ints) -> Floats:
+    """(groups, P) the sums of `values` (N, P) over the rows of each group."""
+    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ values
+
+
+def _evidence(stand_in: StandIn, errors: Floats, bins: Ints, courses: Ints) -> float:
+    """The evidence that the errors of a course's series at one time have a normal part in common."""
+    own = courses[stand_in.data.series]
+    rows = own != NO_COURSE
+    groups = np.unique(own[rows] * (bins.max() + 1) + bins[rows], return_inverse=True)[1]
+    counts, sums, squares = (
+        _sums(part[rows], groups) for part in (1.0 * stand_in.usable, errors, errors**2)
+    )
+    common, rest = 1 + (counts - 1) * _SHARES, 1 - _SHARES
+    log_determinants = np.log(common) + (counts - 1) * np.log(rest)
+    misfits = (squares - _SHARES * sums**2 / common) / rest - squares
+    return evidence.averaged(-0.5 * (log_determinants + misfits).sum(axis=(1, 2)))
+
+
+def _groupings(errors: Floats, bins: Ints, series: Ints) -> list[tuple[float, Ints]]:
+    """Ways to group the series by how alike their errors are, each after its log prior odds."""
+    count, times = series.max() + 1, bins.max() + 1
+    keys, place = np.unique(series * times + bins, return_inverse=True)
+    profiles = np.zeros((count * times, errors.shape[1]))
+    profiles[keys] = _sums(errors, place)
+    profiles = profiles.reshape(count, -1)
+    profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-300)
+    distances = (1 - profiles @ profiles.T)[np.triu_indices(count, 1)].clip(0)
+    tree, found = hierarchy.linkage(distances, "average"), []
+    for groups in range(2, min(count // 2, limits.MOST_COURSES) + 1):
+        labels = hierarchy.fcluster(tree, groups, "maxclust")
+        shared = np.flatnonzero(np.bincount(labels) > 1)  # a course of its own would leave nothing
+        courses = np.where(np.isin(labels, shared), np.searchsorted(shared, labels), NO_COURSE)
+        ways = count * np.log(groups) - special.gammaln(groups + 1)
+        found.append((evidence.LOG_PRIOR_ODDS - ways, courses))
+    return found

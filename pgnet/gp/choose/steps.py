@@ -1,0 +1,54 @@
+"""Steps in level, as where runs, batches or sessions were joined into one series."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgnet.gp.choose.stand_in import StandIn
+from pgnet.gp.choose.thresholds import ROWS_BESIDE_A_STEP
+from pgnet.gp.model.terms import Terms
+from pgnet.jit import Flags
+
+_TRIED = 3  # places that the quick scan ranks highest, whose evidence is then computed
+
+
+def likeliest_step(stand_in: StandIn) -> tuple[float, Terms]:
+    """The evidence for one more step at an unknown place, and the terms with the likeliest."""
+    data, law, terms = stand_in.data, stand_in.law, stand_in.model.terms
+    starts, lengths = np.flatnonzero(data.opens), np.bincount(data.series)
+    before = np.arange(len(data.times)) - starts[data.series]
+    after = lengths[data.series] - before
+    allowed = (np.minimum(before, after) >= ROWS_BESIDE_A_STEP) & stand_in.usable.any(axis=1)
+    allowed[1:] &= np.diff(data.times) > 0
+    if not allowed.any():
+        return -np.inf, terms
+
+    # A step's score is the sum of the pulls from its row on. Its information is that of the jump
+    # itself, and that of the difference between two long stretches.
+    pulls = law.pull() / stand_in.spread
+    pulls -= (np.add.reduceat(pulls, starts) / lengths[:, None])[data.series]
+    sums = pulls[::-1].cumsum(axis=0)[::-1]
+    lasting = (law.whiten(np.ones(pulls.shape)) ** 2).mean(axis=0)
+    information = law.deviations**-2 + np.outer(before * after / (before + after), lasting)
+    scores = stand_in.correlation.remove(sums * stand_in.spread / np.sqrt(information))
+    rows = np.flatnonzero(allowed)[np.argsort(-(scores[allowed] ** 2).sum(axis=1))[:_TRIED]]
+
+    places = np.column_stack([data.series[rows], data.times[rows]])
+    columns = Terms(steps=places).in_time(data.series, data.times)
+    found = [stand_in.evidence_for(column[:, None]) for column in columns.T]
+    steps = np.vstack([terms.steps, places[np.argmax(found)]])
+    return max(found) - np.log(allowed.sum()), replace(terms, steps=steps[np.lexsort(steps.T[::-1])])
+
+
+def brief_excursions(stand_in: StandIn, terms: Terms) -> tuple[Flags, Terms]:
+    """(N,) the rows between steps that are only a few rows apart, and the terms without those.
+
+    Such rows are a run of outliers, such as scans that were scrubbed to zero.
+    """
+    data, steps = stand_in.data, terms.steps
+    firsts = Terms(steps=steps).in_time(data.series, data.times).argmax(axis=0)
+    close = np.flatnonzero((np.diff(firsts) <= ROWS_BESIDE_A_STEP) & (np.diff(steps[:, 0]) == 0))
+    rows = np.zeros(len(data.times), bool)
+    for at in close:
+        rows[firsts[at] : firsts[at + 1]] = True
+    return rows, replace(terms, steps=np.delete(steps, np.union1d(close, close + 1), axis=0))

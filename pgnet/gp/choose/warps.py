@@ -1,0 +1,85 @@
+"""Each node's warp. Ratings and floors get normal scores, and the rest the likeliest curve."""
+
+import numpy as np
+from scipy import special
+
+from pgnet.gp.choose import evidence
+from pgnet.gp.choose import thresholds as limits
+from pgnet.gp.choose.autoregression import Autoregression
+from pgnet.gp.choose.stand_in import StandIn
+from pgnet.gp.model.inputs import acting, interventions
+from pgnet.gp.model.readings import Readings, at_usual_depth
+from pgnet.gp.model.warps import Warp, normal_scores
+from pgnet.jit import Floats
+
+_MARGINS = (0.02, 0.15, 0.6)  # from the readings' end to a logarithm's origin, in `_reach`es
+
+
+def choose_warps(stand_in: StandIn, learned: bool) -> tuple[Warp, ...]:
+    """A warp for each node. Unless they are `learned`, only stated kinds of reading get one."""
+    data, model = stand_in.data, stand_in.model
+    values, kinds = at_usual_depth(data), data.kinds or ("",) * len(data.nodes)
+    held = interventions(acting(data), data.input_names, data.nodes, model.targets)[0]
+    columns = [column[usable] for column, usable in zip(values.T, stand_in.usable.T, strict=True)]
+    free = [column[usable] for column, usable in zip(values.T, (data.seen & ~held).T, strict=True)]
+    ordinal = [_is_ordinal(*each) and (learned or each[1]) for each in zip(free, kinds, strict=True)]
+    curved = [(learned or kind == "counts") and not o for kind, o in zip(kinds, ordinal, strict=True)]
+    curves = _likeliest_curves(stand_in, columns, np.array(curved)) if any(curved) else None
+    return tuple(
+        normal_scores(column) if is_ordinal else curves[at] if curves and curved[at] else Warp()
+        for at, (column, is_ordinal) in enumerate(zip(columns, ordinal, strict=True))
+    )
+
+
+def _is_ordinal(readings: Floats, kind: str) -> bool:
+    """Whether the readings take few values, or pile up at an end, so that they have no density."""
+    if kind in ("ratings", "binary", "measurements"):
+        return kind != "measurements"
+    counts = np.unique(readings, return_counts=True)[1]
+    few = len(counts) <= min(limits.MOST_LEVELS, len(readings) / 2)
+    return few or max(counts[[0, -1]]) >= max(limits.FLOOR_SHARE * len(readings), 3)
+
+
+def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: np.ndarray) -> list[Warp]:
+    """The likeliest curve of each node, under a prior by which most nodes of a table have the same.
+
+    A warp's likelihood is that of the warped readings, times its Jacobian.
+    """
+    values, candidates, logliks = at_usual_depth(stand_in.data), list(map(_curves, columns)), []
+    for warps in zip(*candidates, strict=True):
+        law = Autoregression(stand_in.past, stand_in.leave(Readings(warps).forward(values)))
+        slopes = [warp.log_slope(column).sum() for warp, column in zip(warps, columns, strict=True)]
+        logliks.append(law.loglik + slopes)
+    gains = stand_in.model.baseline.weight * (np.array(logliks) - logliks[0])  # (curves, P)
+    count = len(gains)
+    prior = np.where(np.arange(count), evidence.LOG_PRIOR_ODDS - np.log(count - 1), 0.0)
+    own = prior[:, None] + evidence.LOG_PRIOR_ODDS + gains  # of a node that goes its own way
+    usual = np.logaddexp(gains, special.logsumexp(own, axis=0))[:, curved].sum(axis=1) + prior
+    own[usual.argmax()] = gains[usual.argmax()]
+    return [warps[best] for warps, best in zip(candidates, own.argmax(axis=0), strict=True)]
+
+
+def _curves(readings: Floats) -> list[Warp]:
+    """The warps that are tried on a node. They follow its range, so its units do not matter."""
+    low, middle, high = np.quantile(readings, [0, 0.5, 1]).tolist()
+    (near_low, reach_low), (near_high, reach_high) = _reach(readings), _reach(-readings)
+    floor, ceiling = (low - near_low, high + near_high)
+    zero = 0.0 if low > 0 else floor  # where a logarithm is most often taken from
+    top = 1.0 if low > 0 and high < 1 else ceiling
+    width = float(np.mean(abs(readings - middle)))
+    return [
+        Warp(),
+        Warp("square root", zero, 1.0),
+        Warp("logarithm", zero, 1.0),
+        *(Warp("logarithm", floor - margin * reach_low, 1.0) for margin in _MARGINS),
+        *(Warp("logarithm", ceiling + margin * reach_high, -1.0) for margin in _MARGINS),
+        *(Warp("inverse sinh", middle, share * width) for share in (0.3, 1.5)),
+        Warp("logit", zero if top == 1 else floor, top - (zero if top == 1 else floor)),
+    ]
+
+
+def _reach(readings: Floats) -> tuple[float, float]:
+    """From the lowest reading, the distances to the next few distinct ones and to the middle."""
+    above = readings[readings > readings.min()] - readings.min()
+    near, middle = np.quantile(above, [0.005, 0.5]).tolist()
+    return near, middle

@@ -1,0 +1,79 @@
+"""How the table's cells become the values that the network sees, and the way back."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.polynomial import hermite_e
+
+from pgnet.data.container import Data
+from pgnet.gp.model.warps import Warp
+from pgnet.jit import Flags, Floats, Ints
+
+_QUADRATURE = hermite_e.hermegauss(21)
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """The law of the readings around the hidden paths. By default, they are taken as they are.
+
+    Attributes:
+        warps: One for each node, or none.
+        outliers: (n, 2) the row and the node of each cell that is set aside, as if missing.
+    """
+
+    warps: tuple[Warp, ...] = ()
+    outliers: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+
+    @property
+    def warped(self) -> bool:
+        """Whether any node's scale is changed."""
+        return any(warp.name != "none" for warp in self.warps)
+
+    def set_aside(self, data: Data) -> Flags:
+        """(N, P) which cells are outliers."""
+        marks = np.zeros(data.values.shape, bool)
+        marks[tuple(self.outliers.T)] = True
+        return marks
+
+    def forward(self, values: Floats) -> Floats:
+        """Readings (..., P) at the usual depth, on the warped scale."""
+        if not self.warped:
+            return values
+        return np.stack([warp.forward(values[..., at]) for at, warp in enumerate(self.warps)], -1)
+
+    def inverse(self, values: Floats) -> Floats:
+        """Values (..., P) on the warped scale, as readings at the usual depth."""
+        if not self.warped:
+            return values
+        return np.stack([warp.inverse(values[..., at]) for at, warp in enumerate(self.warps)], -1)
+
+    def moments(self, mean: Floats, deviation: Floats) -> tuple[Floats, Floats]:
+        """The mean and standard deviation of the `inverse` of normal values (rows, P)."""
+        if not self.warped:
+            return mean, deviation
+        points, weights = _QUADRATURE
+        values = self.inverse(mean + deviation * points[:, None, None])
+        centre = np.average(values, 0, weights)
+        return centre, np.sqrt(np.average((values - centre) ** 2, 0, weights))
+
+    def applied_to(self, data: Data) -> Data:
+        """The table at its usual depth and on the warped scale, without its outliers."""
+        if not (self.warped or len(self.outliers) or data.depth is not None):
+            return data
+        values = self.forward(at_usual_depth(data))
+        return replace(data, values=np.where(self.set_aside(data), np.nan, values), depth=None)
+
+
+def relative_depth(data: Data) -> Floats:
+    """(N, P) each count's depth over the median depth, and 1 for other readings."""
+    if data.depth is None:
+        return np.ones(data.values.shape)
+    counted = np.isin(data.kinds or [""] * len(data.nodes), ("counts", ""))
+    known = data.depth > 0
+    shares = np.where(known, data.depth / np.median(data.depth[known]), 1.0)
+    return np.where(counted, shares[:, None], 1.0)
+
+
+def at_usual_depth(data: Data) -> Floats:
+    """(N, P) the readings, with counts as they would be had every row the median depth."""
+    return data.values if data.depth is None else data.values / relative_depth(data)
