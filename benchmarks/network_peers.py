@@ -1,7 +1,7 @@
 """Other ways to select edges. Runs in the peers' environment, and imports nothing of pgnet.
 
-Each gives a mask, and takes the rows as evenly spaced. The first two centre each series,
-and fill a missing cell with its mean.
+Each gives a mask, and takes the rows as evenly spaced. Partial correlation and the two graphical
+lassos centre each series, and fill a missing cell with its mean.
 """
 
 import numpy as np
@@ -9,6 +9,7 @@ import remote
 from scipy import stats
 from sklearn.covariance import GraphicalLassoCV
 from sklearn.linear_model import LassoCV
+from sklearn.model_selection import GridSearchCV
 from tigramite.data_processing import DataFrame
 from tigramite.independence_tests.parcorr import ParCorr
 from tigramite.pcmci import PCMCI
@@ -43,6 +44,39 @@ def graphical_lasso(case):
     return GraphicalLassoCV().fit(filled(case)).precision_ != 0
 
 
+def latent_graphical_lasso(case):
+    """The sparse part of REGAIN's sparse minus low-rank precision, cross-validated on its score.
+
+    GGLasso is not used because its eBIC scores the sparse part alone, and so favours no low rank.
+    """
+    from regain.covariance import LatentGraphicalLasso
+
+    penalties = {"alpha": np.logspace(0, -2.5, 8), "tau": np.logspace(1, -2, 8)}
+    search = GridSearchCV(LatentGraphicalLasso(), penalties).fit(filled(case))
+    return search.best_estimator_.precision_ != 0
+
+
+def poisson_lognormal(case):
+    """pyPLNmodels' sparse network for counts, with a level for each series. BIC sets the penalty.
+
+    The offsets are the logs of the rows' totals. Rows with a missing cell or no counts are dropped.
+    The library's BIC includes the penalty term, and so favours small penalties and dense networks.
+    """
+    from pyPLNmodels import PlnNetworkCollection
+
+    counts, series = case["values"].astype(float), int(case.get("series", 1))
+    members = np.arange(series).repeat(len(counts) // series)
+    rows = counts.sum(axis=1) > 0  # false for NaN too
+    nodes = counts[rows].any(axis=0)  # the library would drop an empty column, and shift the rest
+    levels = (members[rows, None] == np.unique(members[rows])).astype(float)
+    models = PlnNetworkCollection(
+        counts[np.ix_(rows, nodes)], exog=levels, add_const=False, compute_offsets_method="logsum"
+    )
+    mask = np.zeros((len(nodes), len(nodes)), bool)
+    mask[np.ix_(nodes, nodes)] = models.fit().best_model("BIC").precision.numpy() != 0
+    return mask | mask.T
+
+
 def pcmci(case):
     """PCMCI+ at lags 0 and 1, with its default level of 0.01. Any link joins a pair."""
     values = np.nan_to_num(by_series(case), nan=999.0)
@@ -67,4 +101,12 @@ def lasso_var(case):
 
 
 if __name__ == "__main__":
-    remote.serve(partial_correlation, graphical_lasso, pcmci, pcmci_arrows, lasso_var)
+    remote.serve(
+        partial_correlation,
+        graphical_lasso,
+        latent_graphical_lasso,
+        poisson_lognormal,
+        pcmci,
+        pcmci_arrows,
+        lasso_var,
+    )
