@@ -27,6 +27,8 @@ from pgnet.gp.model.likelihood import check_order, for_all_series
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.process import Process
 from pgnet.gp.model.statement import ADJUSTMENTS, Model
+from pgnet.gp.model.terms import Terms
+from pgnet.gp.model.traits import check_hidden, check_periods, check_without, open_traits
 from pgnet.gp.results.estimate import Estimate
 from pgnet.gp.results.posterior import Posterior
 from pgnet.gp.results.search import Search
@@ -70,6 +72,10 @@ class GPNetwork:
         begin: "rest" if each series starts as the system is without inputs, or "anywhere". None
             is "anywhere" if directed or with inputs, unless an effect shows only from rest.
         delay: Whether the arrows of a directed network may act with a short delay.
+        hidden: How many drivers that nobody read move the readings. None lets the data choose.
+        cycles: Known periods, as numbers in the table's time, or as durations such as "24h".
+        without: What is not to be looked for: any of "warp", "outliers", "spread", "cycles",
+            "steps", "hidden" and "widening", or "all".
 
     The five from `offsets` on keep other causes from being taken for edges. None turns `shocks` on
     when directed and leaves the others to the data. With all five parameters fixed, nothing is
@@ -98,6 +104,9 @@ class GPNetwork:
         effects: ArrayLike | None = None,
         begin: str | None = None,
         delay: bool = True,
+        hidden: int | None = None,
+        cycles: Any = (),
+        without: str | Iterable[str] = (),
     ) -> None:
         self.data = data = as_data(data)
         self.order, self.directed = check_order(2 if order is None else order), bool(directed)
@@ -106,6 +115,7 @@ class GPNetwork:
         self._effects = check_effects(effects, data)
         if (offsets or shared_response) and len(data.series_names) == 1:
             raise InputError("`offsets` and `shared_response` need several series.")
+        without = check_without(without)
         check_choice("`begin`", begin, "rest", "anywhere", None)
         given = {"rate": rate, "decay": decay, "mean": mean, "scale": scale, "noise": noise}
         forms = {name: check_form(name, form, len(data.nodes)) for name, form in given.items()}
@@ -122,9 +132,10 @@ class GPNetwork:
             "normalised": normalised is None,
             "begin": begin is None and bool(data.input_names),
             "long": bool(offsets),
-        } | dict.fromkeys(("warp", "outliers", "spread", "steps", "cycles", "hidden", "widening"), stated <= {"rate", "decay"})
-        if data.input_names:
-            undecided |= {"spread": False, "steps": False}
+        }
+        unasked = {name for name, is_open in undecided.items() if is_open and free}
+        if stated <= {"rate", "decay"}:  # the other three would be in units that a warp changes
+            unasked |= open_traits(data, without, hidden)
         self._model = Model(
             data,
             self.order,
@@ -140,7 +151,9 @@ class GPNetwork:
             normalised=bool(normalised),
             delay=bool(delay) and self.directed and free,
             begin=begin or ("anywhere" if self.directed and free else "rest"),
-            undecided=frozenset(name for name, is_open in undecided.items() if is_open and free),
+            terms=Terms(check_periods(cycles, data)),
+            hidden=check_hidden(hidden, data),
+            undecided=frozenset(unasked),
         )
         self._unusable = screen.unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])

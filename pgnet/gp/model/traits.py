@@ -1,0 +1,69 @@
+"""The traits of real tables that a model looks for unasked, and the options that override that."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgnet.arguments import check_counts
+from pgnet.data.container import Data
+from pgnet.errors import InputError, check_choice
+from pgnet.jit import Floats
+
+TRAITS = ("warp", "outliers", "spread", "cycles", "steps", "hidden", "widening")
+
+
+def check_without(without: str | Iterable[str]) -> set[str]:
+    """The traits that the user rules out."""
+    given = [without] if isinstance(without, str) else without
+    names = {str(name).strip().lower() for name in given}
+    for name in sorted(names):
+        check_choice("A name under `without`", name, *TRAITS, "all")
+    return set(TRAITS) if "all" in names else names
+
+
+def open_traits(data: Data, without: set[str], hidden: int | None) -> set[str]:
+    """The traits that are left to the data.
+
+    A response to inputs would itself be taken for a step, or for a spell of greater spread.
+    """
+    closed = without | ({"steps", "spread"} if data.input_names else set())
+    return set(TRAITS) - closed - (set() if hidden is None else {"hidden"})
+
+
+def check_hidden(hidden: int | None, data: Data) -> int:
+    """The number of hidden drivers that the user gave, or 0."""
+    check_counts(1, hidden=(hidden or 0, 0))
+    if hidden and hidden >= len(data.nodes):
+        raise InputError(f"`hidden` must be less than the number of nodes, {len(data.nodes)}.")
+    return int(hidden or 0)
+
+
+def check_periods(cycles: Any, data: Data) -> Floats:
+    """The periods that the user gave, in the table's unit of time."""
+    periods = []
+    for given in cycles if pd.api.types.is_list_like(cycles) else [cycles]:
+        try:
+            period = float(given)
+        except (TypeError, ValueError):
+            period = _duration(given, data)
+        if not 0 < period < np.inf:
+            raise InputError(f"A period under `cycles` must be positive, not {given!r}.")
+        periods.append(period)
+    return np.unique(periods).astype(float)
+
+
+def _duration(given: Any, data: Data) -> float:
+    try:
+        duration = pd.Timedelta(given)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"A period under `cycles` is a number, or a duration such as '24h', not {given!r}."
+        ) from None
+    try:
+        return float(duration / pd.Timedelta(1, data.time_unit))
+    except ValueError:
+        raise InputError(
+            f"The table's times are plain numbers, so give `cycles` in their unit, not as {given!r}."
+        ) from None
