@@ -32,6 +32,16 @@ def system(coupling, decay, rate, order, shocks=None, delay=0.0):
     return drift, linalg.solve_continuous_lyapunov(drift, -driving)
 
 
+def driver_covariance(times, order, drivers=None, driver_decay=(), driver_rate=(), **_):
+    """(N P, N P) what hidden drivers add to the covariance of the readings, or 0 without any."""
+    lags, total = np.abs(np.subtract.outer(times, times)), 0.0
+    for number, (decay, rate) in enumerate(zip(driver_decay, driver_rate, strict=True)):
+        drift, stationary = system(np.zeros((1, 1)), decay, rate, order)
+        lagged = (linalg.expm(lags[..., None, None] * drift) @ stationary)[..., 0, 0]
+        total += np.kron(lagged / stationary[0, 0], np.outer(*[drivers[:, number]] * 2))
+    return total
+
+
 def joint(times, coupling, *, order, decay, rate, mean, scale, noise, **extra):
     """Mean (N P,) and covariance (N P, N P) of one series' readings, row after row."""
     nodes, count = len(coupling), len(times)
@@ -56,6 +66,7 @@ def joint(times, coupling, *, order, decay, rate, mean, scale, noise, **extra):
                 block += np.diag(np.broadcast_to(extra.get("offset", 0.0), nodes) ** 2)
                 covariance[i, :, j], covariance[j, :, i] = block, block.T
     covariance = covariance.reshape(count * nodes, -1) + np.kron(np.eye(count), errors)
+    covariance += driver_covariance(times, order, **extra)
     return np.concatenate([mean + part @ start_mean for part in since]), covariance
 
 

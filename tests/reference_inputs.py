@@ -46,7 +46,8 @@ def joint(times, inputs, gain, held, *, order, coupling, decay, rate, mean, scal
     errors = np.kron(np.eye(len(times)), np.diag(np.broadcast_to(noise, nodes) ** 2))
     levels = np.kron(np.ones((len(times),) * 2), offsets)
     centre = np.tile(mean * np.ones(nodes), len(times)) + emit @ np.concatenate(means)
-    return centre, emit @ whole @ emit.T + levels + errors
+    hidden = reference.driver_covariance(times, order, **extra)
+    return centre, emit @ whole @ emit.T + levels + errors + hidden
 
 
 def loglik(times, values, series, inputs, gain, held, **parameters):

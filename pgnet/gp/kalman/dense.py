@@ -73,7 +73,7 @@ def _update(
     """Condition D on one row's cells, by a Cholesky factorisation. Returns log det(2 pi S)."""
     white, root, lower, explained = work.white, work.root, work.lower, work.covariance
     used, log_det, product = runtime(0), 0.0, 1.0
-    for node in range(len(white)):
+    for node in range(problem.seen.shape[1]):
         if not problem.seen[step, node]:
             continue
         shared = remainder = problem.row_noise[node] if len(problem.row_noise) else 0.0
@@ -127,7 +127,7 @@ def _exchange(problem: Problem, step: int, means: Floats, work: _Work, task: int
     for member in range(len(means)):
         values, errors = problem.values[problem.steps[step, ROW] + member], work.errors[member]
         used = 0
-        for node in range(len(work.root)):
+        for node in range(problem.seen.shape[1]):
             if problem.seen[step, node]:
                 expected = 0.0
                 for earlier in range(node):
@@ -273,7 +273,7 @@ def _backward(
 
         if series >= 0:
             for member in range(count if len(problem.start_mean) else 0):
-                for node in range(shape.nodes):
+                for node in range(problem.start_mean.shape[1]):
                     gradient.start_mean[series + member, node] = adjoint[member, node]
             if len(problem.start_cov):
                 add_transposed_product(start_bar, adjoint, adjoint, 0.5)
@@ -353,7 +353,9 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
             add(work.covariance, law.stationary, -1.0)
             add(work.covariance, system.law.stationary, 1.0)
         law = system.law
-        table = regimes.held_transitions(problem.gaps[segment[2] : segment[3]], system)
+        table = regimes.held_transitions(
+            problem.gaps[segment[2] : segment[3]], system, problem.drivers
+        )
         regimes.rest(tape.rest[rows], problem.inputs[rows], system.resting, False)
         # Only the last piece's tape is still there when the reverse pass begins.
         mode = runtime(VALUE) if task == GRADIENT and segment[1] < len(problem.steps) else task
@@ -374,13 +376,13 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
         system, own, rows = systems[piece[REGIME]], sums[piece[REGIME]], _rows(problem, piece)
         gaps = problem.gaps[piece[2] : piece[3]]
         if index < last:
-            table = regimes.held_transitions(gaps, system)
+            table = regimes.held_transitions(gaps, system, problem.drivers)
             copy(work.covariance, checkpoints[index])
             _forward(problem, piece, table, system.law, shape, tape, work, task, terms)
         table_bar = blank(len(gaps), shape.rows, shape.size)
         bars = (table_bar, own.top, own.start, noise_bar)
         _backward(problem, piece, table, shape, tape, back, gradient, bars)
-        regimes.drop_held(table_bar, system.held)
+        regimes.held_pullback(gradient.drivers, table_bar, table, system.held, problem.drivers)
         transitions_pullback(own.adjoint, table_bar, table, gaps, system.dynamics)
         add_transposed_product(own.top, tape.weighted[rows], tape.means[rows], 1.0)
         regimes.rest(tape.rest[rows], problem.inputs[rows], own.resting, True)
@@ -389,12 +391,12 @@ def run(problem: Problem, task: int, gradient: Gradient, terms: Floats) -> float
             _switch_pullback(before, own.top, back, problem.steps[piece[0], COUNT])
 
     copy(problem.values, tape.weighted)
-    for node in range(nodes):
+    for node in range(len(problem.noise)):
         gradient.noise[node] = noise_bar[node, node]
     if len(problem.row_noise):
         add_transposed_product(noise_bar, tape.weighted, tape.weighted, 0.5)
-        for node in range(nodes):
-            for other in range(nodes):
+        for node in range(len(problem.row_noise)):
+            for other in range(len(problem.row_noise)):
                 gradient.row_noise[node] += 2.0 * noise_bar[node, other] * problem.row_noise[other]
     for number in range(len(systems)):
         regimes.leave(gradient, problem, systems[number], sums[number])

@@ -10,8 +10,9 @@ from numba import types
 from pgnet.errors import InputError
 from pgnet.gp.kalman import dense, modal
 from pgnet.gp.kalman import layout as k
+from pgnet.gp.kalman.drivers import lone_variance
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, load, load_inside, splat, store, unless_nan
-from pgnet.gp.kalman.layout import HELD, Layout
+from pgnet.gp.kalman.layout import GAIN, HELD, Layout
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, WHITEN, Gradient, Problem
 from pgnet.gp.kalman.storage import unset, zeros
 from pgnet.jit import Floats, Ints, entry, for_each, hot, inlined, kernel, merged, runtime
@@ -37,9 +38,13 @@ class Parameters(NamedTuple):
     row_noise: Floats = np.zeros((0, 0))  # (groups, P) the size of one error that a row shares
     effects: Floats = np.zeros((0, 0, 0))  # (groups, P, inputs) B, on dx/dt
     delay: Floats = np.zeros((0, 0))  # (groups, 1) a source acts through x - delay dx/dt
+    # Hidden drivers: lone nodes of unit variance, which add to the readings. All three, or none.
+    drivers: Floats = np.zeros((0, 0, 0))  # (groups, P, K) the loadings, in the data's units
+    driver_decay: Floats = np.zeros((0, 0))  # (groups, K)
+    driver_rate: Floats = np.zeros((0, 0))  # (groups, K) without effect at order 1
 
 
-DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3, 2, 3, 2)  # of each field of Parameters
+DIMENSIONS = (3, 2, 2, 2, 2, 2, 2, 3, 2, 3, 2, 3, 2, 3, 2, 2)  # of each field of Parameters
 NO_CELLS = np.zeros((0, 0))
 _SLACK = 1e-4  # relative: how far a coupling may be off its form, as a finite difference is
 
@@ -67,17 +72,20 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
     """A group's problem, in units of each node's scale. Its values are left unset."""
     start, end, nodes = layout.groups[group], layout.groups[group + 1], given.decay.shape[1]
     coupling, scale = _own(given.coupling, group), _own(given.scale, group)
-    stiffness, rate, noise = np.empty((nodes, nodes)), np.empty(nodes), np.empty(nodes)
-    offset = np.empty(nodes if len(given.offset) else 0)
+    hidden = given.drivers.shape[2] if len(given.drivers) else 0
+    size, drivers = nodes + hidden, np.empty((nodes if hidden else 0, hidden))
+    stiffness, rate, noise = np.zeros((size, size)), np.empty(size), np.empty(nodes)
+    offset = np.zeros(size if len(given.offset) else 0)
     row_noise = np.empty(nodes if len(given.row_noise) else 0)
     series = layout.series[start[k.FIRST_SERIES] : end[k.FIRST_SERIES]]
     start_mean = np.empty((len(series) if len(given.start_mean) else 0, nodes))
-    regimes, effects = layout.regimes.copy(), np.empty((0, 0))
+    regimes, effects = np.empty((len(layout.regimes), 2, size)), np.empty((0, 0))
     if len(given.effects):
         effects = _own(given.effects, group).copy()
     for node in range(nodes):
         for regime in range(len(regimes)):
-            level = regimes[regime, HELD, node] - _own(given.mean, group)[node]
+            level = layout.regimes[regime, HELD, node] - _own(given.mean, group)[node]
+            regimes[regime, GAIN, node] = layout.regimes[regime, GAIN, node]
             regimes[regime, HELD, node] = level / scale[node]
         slack = _SLACK * abs(_own(given.decay, group)[node])
         if abs(coupling[node, node]) > slack:
@@ -96,13 +104,22 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
             row_noise[node] = _own(given.row_noise, group)[node] / scale[node]
         for member in range(len(start_mean)):
             start_mean[member, node] = _own(given.start_mean, series[member])[node]
+    for number in range(hidden):
+        driver, decay = nodes + number, _own(given.driver_decay, group)[number]
+        stiffness[driver, driver], rate[driver] = decay, _own(given.driver_rate, group)[number]
+        deviation = math.sqrt(lone_variance(decay, rate[driver], order)[0])
+        for node in range(nodes):
+            loading = _own(given.drivers, group)[node, number]
+            drivers[node, number] = loading / (scale[node] * deviation)
+        for regime in range(len(regimes)):
+            regimes[regime, GAIN, driver], regimes[regime, HELD, driver] = 1.0, math.nan
     return Problem(
         order,
         layout.steps[start[k.FIRST_STEP] : end[k.FIRST_STEP]],
         layout.seen[start[k.FIRST_STEP] : end[k.FIRST_STEP]],
         layout.gaps[start[k.FIRST_GAP] : end[k.FIRST_GAP]],
         layout.segments[start[k.FIRST_SEGMENT] : end[k.FIRST_SEGMENT]],
-        unset(runtime(1), end[k.FIRST_ROW] - start[k.FIRST_ROW], nodes)[0],
+        unset(runtime(1), end[k.FIRST_ROW] - start[k.FIRST_ROW], size)[0],
         stiffness,
         rate,
         noise,
@@ -115,6 +132,7 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
         effects,
         regimes,
         _own(given.delay, group).copy() if len(given.delay) else np.empty(0),
+        drivers,
     )
 
 
@@ -122,9 +140,13 @@ def _pose(layout: Layout, group: int, given: Parameters, order: int, directed: b
 def _allowed(problem: Problem, given: Parameters, group: int) -> bool:
     """Whether the parameters are finite and of the right sign."""
     allowed = len(problem.delay) == 0 or 0.0 <= problem.delay[0] < math.inf
-    for node in range(len(problem.rate)):
-        allowed &= 0.0 < problem.rate[node] < math.inf and problem.noise[node] < math.inf
+    for node in range(len(problem.noise)):
         allowed &= _own(given.scale, group)[node] > 0.0 and _own(given.noise, group)[node] >= 0.0
+        allowed &= problem.noise[node] < math.inf
+        for number in range(problem.drivers.shape[1]):
+            allowed &= math.isfinite(problem.drivers[node, number])
+    for node in range(len(problem.rate)):
+        allowed &= 0.0 < problem.rate[node] < math.inf
         for other in range(len(problem.rate)):
             allowed &= math.isfinite(problem.stiffness[node, other])
     return allowed
@@ -134,7 +156,7 @@ def _allowed(problem: Problem, given: Parameters, group: int) -> bool:
 def _splits(problem: Problem) -> bool:
     """Whether the noise is equal to rounding, and no optional part ties the modes together."""
     splits = len(problem.offset) + len(problem.shocks) + len(problem.row_noise) == 0
-    splits &= len(problem.delay) == 0
+    splits &= len(problem.delay) + len(problem.drivers) == 0
     splits &= len(problem.start_mean) + len(problem.start_cov) + problem.inputs.shape[1] == 0
     for variance in problem.noise:
         splits &= abs(variance - problem.noise[0]) <= 1e-14 * variance
@@ -180,13 +202,13 @@ def _pull_back(
     total: Parameters,
     given: Parameters,
     group: int,
-    regimes: Floats,
+    problem: Problem,
     gradient: Gradient,
     sums: Floats,
     directed: bool,
 ) -> None:
     """Add a group's gradient to `total`: the reverse of `_pose` and `_gather`."""
-    nodes = len(gradient.rate)
+    nodes, regimes = len(gradient.noise), problem.regimes
     if len(gradient.delay):
         _own(total.delay, group)[0] += gradient.delay[0]
     for node in range(nodes):
@@ -223,6 +245,18 @@ def _pull_back(
                 _own(total.shocks, group)[node, other] += gradient.shocks[node, other]
             if len(gradient.start_cov):
                 _own(total.start_cov, group)[node, other] += gradient.start_cov[node, other]
+    for number in range(problem.drivers.shape[1]):
+        driver, along = nodes + number, 0.0
+        decay, rate = problem.stiffness[driver, driver], problem.rate[driver]
+        variance, slope = lone_variance(decay, rate, problem.order)
+        for node in range(nodes):
+            bar = gradient.drivers[node, number] / _own(given.scale, group)[node]
+            _own(total.drivers, group)[node, number] += bar / math.sqrt(variance)
+            _own(total.scale, group)[node] -= bar * problem.drivers[node, number]
+            along += 0.5 * slope * gradient.drivers[node, number] * problem.drivers[node, number]
+        decay_bar = gradient.stiffness[driver, driver] + along / decay
+        _own(total.driver_decay, group)[number] += decay_bar
+        _own(total.driver_rate, group)[number] += gradient.rate[driver] - along / rate
 
 
 @kernel
@@ -251,7 +285,7 @@ def _filter_group(
     if not len(rows):
         return 0.0
     mean, scale = _own(given.mean, group), _own(given.scale, group)
-    units, sums = zeros(runtime(2), nodes), zeros(runtime(4), nodes)
+    units, sums = zeros(runtime(2), len(problem.rate)), zeros(runtime(4), len(problem.rate))
     for node in range(nodes):
         units[0, node] = 0.0 if task == COLOUR else mean[node]
         units[1, node] = 1.0 if task == COLOUR else 1.0 / scale[node]
@@ -276,6 +310,7 @@ def _filter_group(
         _like(problem.effects),
         _like(problem.rate),
         _like(problem.delay),
+        _like(problem.drivers),
     )
     terms = np.empty(len(rows))
     symmetric, complete = not directed and given.rate.shape[1] == 1, readings == len(rows) * nodes
@@ -290,7 +325,7 @@ def _filter_group(
 
     if task == GRADIENT:
         _moments(sums, problem.values, table, rows, units)
-        _pull_back(total, given, group, problem.regimes, gradient, sums, directed)
+        _pull_back(total, given, group, problem, gradient, sums, directed)
         for member in range(len(gradient.start_mean)):
             series = layout.series[layout.groups[group, k.FIRST_SERIES] + member]
             for node in range(nodes):

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from pgnet.gp.kalman.chain import accumulate
+from pgnet.gp.kalman.drivers import COVARIANCE, shear, shear_pullback
 from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, integrate, prepare_pullback
 from pgnet.gp.kalman.matrices import add, multiply, solve, transpose
 from pgnet.gp.kalman.problem import Gradient, Problem, noise_density
@@ -14,7 +15,7 @@ from pgnet.jit import Floats, hot, kernel, runtime
 class Moments(NamedTuple):
     """Three (size, size) matrices."""
 
-    driven: Floats  # the stationary covariance without offsets, were no node held
+    driven: Floats  # the stationary covariance without offsets or shear, were no node held
     stationary: Floats  # Pi
     start: Floats  # Pi minus the covariance at the start of a series
 
@@ -36,7 +37,8 @@ def _density(problem: Problem, node: int, other: int) -> float:
 
 @hot
 def _shock(problem: Problem, node: int, other: int) -> float:
-    return problem.shocks[node, other] if len(problem.shocks) else 1.0 * (node == other)
+    given = max(node, other) < len(problem.shocks)
+    return problem.shocks[node, other] if given else 1.0 * (node == other)
 
 
 @hot
@@ -74,7 +76,10 @@ def _driving(problem: Problem, dynamics: Dynamics) -> Floats:
 
 @kernel
 def moments(problem: Problem, dynamics: Dynamics, held: Floats) -> Moments:
-    """Solve A Pi + Pi A^T + Q = 0. With `start_cov`, x starts independent of the driving noise."""
+    """Solve A Pi + Pi A^T + Q = 0.
+
+    With `start_cov`, x starts independent of the driving noise. Hidden drivers start at rest.
+    """
     nodes, size = dynamics.shape.nodes, dynamics.shape.size
     offsets, stationary, start = problem.order * nodes, zeros(size, size), zeros(size, size)
     driven = integrate(_driving(problem, dynamics), dynamics, False)
@@ -86,8 +91,10 @@ def moments(problem: Problem, dynamics: Dynamics, held: Floats) -> Moments:
                 stationary[row, column] += problem.offset[node]
     for node in range(len(problem.start_cov)):
         for index in range(size):
-            given = problem.start_cov[node, index] if index < nodes else 0.0
+            given = problem.start_cov[node, index] if index < len(problem.start_cov) else 0.0
             start[node, index] = start[index, node] = driven[node, index] - given
+    shear(stationary, problem.drivers, runtime(COVARIANCE))
+    shear(start, problem.drivers, runtime(COVARIANCE))
     return Moments(driven, stationary, start)
 
 
@@ -103,12 +110,15 @@ def moments_pullback(
     shape = dynamics.shape
     nodes, size = shape.nodes, shape.size
     last, offsets = (problem.order - 1) * nodes, problem.order * nodes
+    started, kind = len(problem.start_cov), runtime(COVARIANCE)
+    shear_pullback(gradient.drivers, top_bar, law.stationary, problem.drivers, kind, 1.0)
+    shear_pullback(gradient.drivers, start_bar, law.start, problem.drivers, kind, -1.0)
     for node in range(len(problem.offset)):
         gradient.offset[node] += top_bar[node, node] + top_bar[node, offsets + node]
-    for node in range(len(problem.start_cov)):
+    for node in range(started):
         for index in range(size):
-            top_bar[node, index] -= start_bar[node, index] * (1.0 if index < nodes else 2.0)
-        for other in range(nodes):
+            top_bar[node, index] -= start_bar[node, index] * (1.0 if index < started else 2.0)
+        for other in range(started):
             gradient.start_cov[node, other] += start_bar[node, other]
     _still(top_bar, held)
 
@@ -126,7 +136,7 @@ def moments_pullback(
         gradient.rate[node] += adjoint.rate[node]
         for other in range(nodes):
             shock_bar = 0.5 * twice[last + node, last + other] * _density(problem, node, other)
-            if len(problem.shocks):
+            if max(node, other) < len(problem.shocks):
                 gradient.shocks[node, other] += shock_bar
             share = shock_bar * _shock(problem, node, other)
             gradient.rate[node] += share * (2 * problem.order - 1) / problem.rate[node]

@@ -17,7 +17,11 @@ SETTLED_BACKWARD = 1e-13
 
 
 class Problem(NamedTuple):
-    """The inputs. An optional one that is absent has length 0."""
+    """The inputs. An optional one that is absent has length 0.
+
+    K hidden drivers count as further nodes, after the P that were read, in `values`, `stiffness`,
+    `rate`, `offset` and `regimes`.
+    """
 
     order: int
     steps: Ints  # this group's part of the layout, as are the next three
@@ -37,6 +41,7 @@ class Problem(NamedTuple):
     effects: Floats  # (P, inputs) B, optional
     regimes: Floats  # (regimes, 2, P) as in the layout, with held levels in units of x
     delay: Floats  # (1,), optional
+    drivers: Floats  # (P, K) L, optional: what one unit of each driver's node adds to x
 
 
 class Gradient(NamedTuple):
@@ -57,6 +62,7 @@ class Gradient(NamedTuple):
     effects: Floats
     held: Floats  # (P,) in the level of a node, wherever it is held
     delay: Floats
+    drivers: Floats
 
 
 @hot

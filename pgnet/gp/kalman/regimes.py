@@ -14,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.gp.kalman.chain import Shape, seal
+from pgnet.gp.kalman.drivers import TRANSITION, shear, shear_pullback
 from pgnet.gp.kalman.dynamics import Dynamics, prepare, start_adjoint, transitions
 from pgnet.gp.kalman.layout import GAIN, HELD
 from pgnet.gp.kalman.moments import Bars, Moments, moments, moments_pullback
 from pgnet.gp.kalman.problem import Gradient, Problem
 from pgnet.gp.kalman.storage import zeros
-from pgnet.jit import Floats, hot, kernel, merged
+from pgnet.jit import Floats, hot, kernel, merged, runtime
 
 
 class Regime(NamedTuple):
@@ -76,7 +77,7 @@ def _push(problem: Problem, gain: Floats, held: Floats, node: int, column: int) 
     """What one unit of an input adds to a node's dx/dt; last, what the held nodes add."""
     free = math.isnan(held[node])
     if column < problem.inputs.shape[1] - 1:
-        return float(problem.effects[node, column]) if free and len(problem.effects) else 0.0
+        return float(problem.effects[node, column]) if free and node < len(problem.effects) else 0.0
     if not free:
         return float(problem.stiffness[node, node] * held[node])
     total = 0.0
@@ -87,20 +88,28 @@ def _push(problem: Problem, gain: Floats, held: Floats, node: int, column: int) 
 
 
 @kernel
-def held_transitions(gaps: Floats, regime: Regime) -> Floats:
-    """The transition over each gap. It leaves a knocked-out node nothing but its offset."""
+def held_transitions(gaps: Floats, regime: Regime, drivers: Floats) -> Floats:
+    """The transition over each gap. A knocked-out node keeps only its offset and the drivers."""
     table, shape = transitions(gaps, regime.dynamics), regime.dynamics.shape
     for node in range(shape.nodes):
         for index in range(0 if math.isnan(regime.held[node]) else len(table)):
             for column in range(shape.size):
                 table[index, node, column] = column == shape.order * shape.nodes + node
             seal(table[index], shape)
+    for index in range(len(table) if len(drivers) else 0):
+        shear(table[index, : shape.nodes], drivers, runtime(TRANSITION))
+        seal(table[index], shape)
     return table
 
 
 @hot
-def drop_held(table_bar: Floats, held: Floats) -> None:
-    """The rows that `held_transitions` overwrote have no gradient."""
+def held_pullback(
+    drivers_bar: Floats, table_bar: Floats, table: Floats, held: Floats, drivers: Floats
+) -> None:
+    """Turn a gradient in `held_transitions` into one in `transitions`, and add to `drivers_bar`."""
+    for index in range(len(table) if len(drivers) else 0):
+        top_bar = table_bar[index, : len(held)]
+        shear_pullback(drivers_bar, top_bar, table[index], drivers, runtime(TRANSITION), 1.0)
     for node in range(len(held)):
         for index in range(0 if math.isnan(held[node]) else len(table_bar)):
             for column in range(table_bar.shape[2]):
@@ -145,7 +154,7 @@ def leave(gradient: Gradient, problem: Problem, regime: Regime, bars: Bars) -> N
                     factor = bar * (-gain[other] if free else 1.0 * (node == other))
                     gradient.stiffness[node, other] += factor * held[other]
                     gradient.held[other] += factor * problem.stiffness[node, other]
-            if column < width - 1 and free and len(problem.effects):
+            if column < width - 1 and free and node < len(problem.effects):
                 gradient.effects[node, column] += bar
     for node in range(nodes):
         for other in range(nodes):

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import optimize
 
 from pgnet.arguments import is_fixed
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
-from pgnet.gp.model.parameters import ParameterSpace, Values, with_covariances
+from pgnet.gp.model.parameters import DRIVER_PARAMETERS, ParameterSpace, Values, with_covariances
 from pgnet.gp.model.process import Process
 from pgnet.gp.model.statement import Model
 from pgnet.gp.model.states import is_stable
@@ -17,6 +18,7 @@ from pgnet.jit import Floats
 
 _POSITIVE = ("rate", "decay", "scale", "noise")
 _RIVALS, _RIVAL_WORK = 21, 2000.0  # the most draws that an average must match, and their most work
+_ALIGNMENTS = 3  # rounds of matching each draw's drivers: to one draw's, and then to their mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Fitted:
         """From coordinates (chain, draw, size + 1)."""
         model, (source, target) = space.model, space.model.pairs.T
         constant = {"offset", "row_noise", *(n for n, f in model.full_forms.items() if is_fixed(f))}
+        constant |= {"driver_rate"} if model.order == 1 else set()
         draws: dict[str, list[Floats]] = {"strength": []}
         for point in theta.reshape(-1, theta.shape[-1]):
             found = space.parameters(point.astype(float))
@@ -94,7 +97,7 @@ class Fitted:
         return rivals[int(np.argmax(logliks))]
 
     def process(self) -> Process:
-        """The `typical` system, without inputs and what was taken out or integrated out."""
+        """The `typical` system, without inputs, hidden drivers, levels or a baseline."""
         names = ("coupling", "rate", "decay", "mean", "scale", "noise", "shocks")
         parts = {name: value for name, value in self.typical.items() if name in names}
         delay = self.typical["delay"].item() if "delay" in self.typical else 0.0
@@ -106,6 +109,30 @@ class Fitted:
         return self.model.baseline.weight * np.array(terms)
 
     @functools.cached_property
+    def aligned_drivers(self) -> dict[str, Floats]:
+        """(chain, draw, ...) the hidden drivers' parameters, relabelled so that draws agree.
+
+        The likelihood is blind to a driver's sign, to the drivers' order, and at order 2 to an
+        exchange of a driver's decay and rate. Here the decay is the slower of those two, and each
+        driver's largest mean loading, in standard deviations of its node, is positive.
+        """
+        loadings, decay, rate = (np.concatenate(self.of(name)) for name in DRIVER_PARAMETERS)
+        if self.model.order == 2:
+            decay, rate = np.minimum(decay, rate), np.maximum(decay, rate)
+        spread = np.nanstd(self.model.adjusted.values, axis=0)[:, None]
+        reference = loadings[-1] / spread
+        for _ in range(_ALIGNMENTS):
+            for draw, own in enumerate(loadings):
+                overlap = reference.T @ (own / spread)
+                places, order = optimize.linear_sum_assignment(np.abs(overlap), maximize=True)
+                loadings[draw] = own[:, order] * np.copysign(1.0, overlap[places, order])
+                decay[draw], rate[draw] = decay[draw, order], rate[draw, order]
+            reference = loadings.mean(axis=0) / spread
+        loadings *= np.where(reference.max(axis=0) < -reference.min(axis=0), -1.0, 1.0)
+        found = zip(DRIVER_PARAMETERS, (loadings, decay, rate), strict=True)
+        return {name: values.reshape(self.of(name).shape) for name, values in found}
+
+    @functools.cached_property
     def average(self) -> Values:
         """The mean of the draws. It is taken in the table's units, as the scale of x varies."""
         with np.errstate(divide="ignore"):  # a fixed noise may be 0
@@ -115,11 +142,15 @@ class Fitted:
         units = {"effects": (scale / decay)[..., None], "start_mean": scale, "start_sd": scale}
         if self.model.directed:
             units["strength"] = size[..., target] / size[..., source]
-        for name in self.draws.keys() - {*_POSITIVE, "loadings"}:
+        for name in self.draws.keys() - {*_POSITIVE, *DRIVER_PARAMETERS, "loadings"}:
             average[name] = (self.draws[name] * units.get(name, 1.0)).mean(axis=(0, 1))
         if "loadings" in self.draws:  # side by side, all draws' factors give the mean covariance
             loadings = np.concatenate(np.concatenate(self.draws["loadings"]), axis=1)
             average["loadings"] = loadings / np.sqrt(np.prod(self.shape))
+        if "drivers" in self.draws:
+            average["drivers"] = self.aligned_drivers["drivers"].mean(axis=(0, 1))
+            for name in ("driver_decay", "driver_rate"):
+                average[name] = np.exp(np.log(self.aligned_drivers[name]).mean(axis=(0, 1)))
         return self._values({name: average[name] for name in self.draws})
 
     def _values(self, drawn: Values) -> Values:

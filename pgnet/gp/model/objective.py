@@ -22,7 +22,8 @@ class Objective:
 
     Args:
         prior: False leaves out the priors on the links and on the nodes' five parameters. Those on
-            the shocks, the delay and the start stay, as the likelihood alone has no peak in them.
+            the shocks, the delay, the hidden drivers and the start stay, as the likelihood alone
+            has no peak in them.
 
     Attributes:
         precision: (size,) of the default priors in z.

@@ -23,6 +23,7 @@ from pgnet.jit import Floats, Ints
 type Values = dict[str, Any]
 
 NODE_PARAMETERS = ("rate", "decay", "mean", "scale", "noise")
+DRIVER_PARAMETERS = ("drivers", "driver_decay", "driver_rate")
 
 
 class Block(NamedTuple):
@@ -59,6 +60,9 @@ class ParameterSpace:
             "loadings": Block(self.nodes * model.factors, 0.0, 1.0),
             "factor_size": Block(model.factors, *priors.FACTOR_SIZE[1:]),
             "delay": Block(int(model.delay), *priors.DELAY[1:]),
+            "drivers": Block(self.nodes * model.hidden, *priors.DRIVER_LOADING[1:]),
+            "driver_decay": Block(model.hidden, *priors.DRIVER_DECAY[1:]),
+            "driver_rate": Block(model.hidden * (model.order > 1), *priors.DRIVER_RATE[1:]),
         }
         for name, form in model.full_forms.items():
             _, shared, own = self.priors[name]
@@ -89,6 +93,7 @@ class ParameterSpace:
         edges.T[tuple(model.pairs.T)] = np.arange(len(model.pairs))
         effects.T[tuple(model.input_links.T)] = np.arange(len(model.pairs), self.links)
         row_noise = np.full(self.nodes, priors.FLAT * np.sqrt(np.mean(self.spread**2)))
+        speeds = np.exp([priors.DRIVER_DECAY.centre, priors.DRIVER_RATE.centre]) / self.gap
         return c.Coordinates(
             centre,
             slots,
@@ -97,12 +102,16 @@ class ParameterSpace:
             entries["loadings"],
             entries["factor_size"],
             entries["delay"],
+            entries["drivers"],
+            entries["driver_decay"],
+            entries["driver_rate"] if model.order > 1 else np.full(model.hidden, self.size),
             priors.EFFECT_UNIT * self.spread[:, None] / input_units(model.data),
             np.tile(priors.FLAT * self.spread, (int(model.integrates_offsets), 1)),
             np.tile(row_noise, (int(model.normalised), 1)),
             np.exp(priors.FACTOR_SIZE.centre),
             np.exp(priors.DELAY.centre),
             priors.LONGEST_DELAY * self.gap,
+            (float(speeds[0]), float(speeds[1])),
             model.order,
             # One rate for all nodes keeps the modal filter open.
             self.nodes if np.ptp(slots[c.RATE]) or np.ptp(centre[c.RATE]) else 1,
@@ -161,6 +170,7 @@ class ParameterSpace:
         used = {name: getattr(where, name).size for name in ("effects", "loadings", "delay")}
         used |= {"offset": where.offset.size, "row_noise": where.row_noise.size}
         used |= dict.fromkeys(("start_mean", "start_sd"), where.anywhere)
+        used |= dict.fromkeys(DRIVER_PARAMETERS, self.model.hidden)
         return {name: value for name, value in found.items() if used.get(name, True)}
 
     def values(self, theta: Any, xp: Any = np) -> Values:
@@ -192,6 +202,7 @@ class ParameterSpace:
 
         Above order 1, a slow decay with a fast rate looks much like the reverse, and each has its
         own peak. Loadings of 0 are a stationary point, so they start on the principal components.
+        Hidden drivers start at the model's `driver_start`, if it has one.
         """
         start, lean = np.zeros((2, self.size))
         if factors := self.model.factors:
@@ -199,11 +210,34 @@ class ParameterSpace:
             changes = pd.DataFrame(data.values / self.spread).groupby(data.series).diff().fillna(0)
             axes = np.linalg.eigh(changes.T @ changes).eigenvectors[:, ::-1][:, :factors]
             start[self.slices["loadings"]] = np.sqrt(self.nodes) * axes.ravel()
+        if self.model.hidden:
+            given = self.model.driver_start
+            *loadings, decay, rate = self._principal_drivers() if given is None else given
+            speeds = decay - priors.DRIVER_DECAY.centre, rate - priors.DRIVER_RATE.centre
+            for name, theta in zip(DRIVER_PARAMETERS, (np.ravel(loadings), *speeds), strict=True):
+                block = self.blocks[name]
+                start[self.slices[name]] = theta[: block.size] / block.own
         if self.model.order > 1 and {"rate", "decay"} <= self.blocks.keys():
             for name, sign in (("rate", 1.0), ("decay", -1.0)):
                 if (block := self.blocks[name]).user_prior is None:
                     lean[self.slices[name]] = sign / block.mixed(np.ones(block.size))
         return [start + lean, start - lean] if lean.any() else [start]
+
+    def _principal_drivers(self) -> Floats:
+        """A `Model.driver_start` that gives each driver half of a principal component's variance.
+
+        The decay matches the component's autocorrelation from one row to the next.
+        """
+        data, hidden = self.model.adjusted, self.model.hidden
+        table = np.nan_to_num((data.values - np.nanmean(data.values, axis=0)) / self.spread)
+        variances, axes = np.linalg.eigh(table.T @ table / len(table))
+        largest = np.argsort(-variances)[np.arange(hidden) % self.nodes]
+        variances, axes = np.maximum(variances[largest], 1e-3), axes[:, largest]
+        scores, follows = table @ axes, ~data.opens[1:]
+        memory = (scores[1:] * scores[:-1])[follows].mean(axis=0) / variances
+        decay = np.log(-np.log(np.clip(memory, 0.05, 0.99)))
+        rate = np.full(hidden, priors.DRIVER_RATE.centre)
+        return np.vstack([axes * np.sqrt(variances / 2), decay, rate])
 
 
 def with_covariances(parameters: Values, xp: Any = np) -> Values:

@@ -16,6 +16,7 @@ from pgnet.gp.kalman.layout import plan
 from pgnet.gp.kalman.likelihood import DIMENSIONS, Parameters
 from pgnet.gp.model.inputs import check_inputs, drive, held_levels, needs_effects
 from pgnet.gp.model.likelihood import check_order
+from pgnet.gp.model.parameters import DRIVER_PARAMETERS
 from pgnet.gp.pymc import op as ops
 
 _WALL = 1e10
@@ -40,6 +41,9 @@ def CoupledMatern(
     row_noise: Any = None,
     effects: Any = None,
     delay: Any = None,
+    drivers: Any = None,
+    driver_decay: Any = None,
+    driver_rate: Any = None,
     targets: Mapping[str, Any] | None = None,
     trend: Any = None,
     dims: tuple[str, str] | None = None,
@@ -68,6 +72,9 @@ def CoupledMatern(
         row_noise: The size, at each node, of one further error that a whole row shares.
         effects: (P, inputs) B, the effects of `observed`'s inputs on dx/dt.
         delay: A scalar, or one for each series: a source acts through x - delay dx/dt.
+        drivers: (P, K) what each of K hidden drivers of unit variance adds to the readings.
+        driver_decay: A scalar or (K,): how fast a driver returns to 0.
+        driver_rate: How fast its driving noise forgets. By default, `driver_decay`.
         targets: `{input: (node, kind)}`, for the kinds "knockout" and "inhibitor".
         trend: (N, P) added to the mean, in the order of `observed`'s rows.
         dims: Names for the two axes.
@@ -83,10 +90,12 @@ def CoupledMatern(
         raise InputError("`effects` and `targets` need `inputs` in `pgnet.read`.")
     decay = rate if decay is None else decay
     optional = (offset, shocks, start_mean, start_cov, row_noise, effects, delay)
-    given = (coupling, decay, rate, mean, scale, noise, *optional)
+    hidden = _count_drivers(drivers, driver_decay, driver_rate)
+    speeds = driver_decay, driver_decay if driver_rate is None else driver_rate
+    given = (coupling, decay, rate, mean, scale, noise, *optional, drivers, *speeds)
     series = len(data.series_names)
     parameters = Parameters(*(
-        _shaped(field, value, rank, data)
+        _shaped(field, value, rank, data, hidden)
         for field, value, rank in zip(Parameters._fields, given, DIMENSIONS, strict=True)
     ))  # fmt: skip
     grouped: Any = parameters._replace(start_mean=parameters.mean)  # that one is by series anyway
@@ -129,13 +138,29 @@ def _logp(op: Any, values: Any, _rng: Any, trend: Any, *arguments: Any, **option
     return pt.switch(pt.isinf(loglik), wall, loglik)
 
 
-def _shaped(name: str, value: Any, rank: int, data: Data) -> Any:
+def _tensor(value: Any) -> Any:
+    return pt.as_tensor(value if hasattr(value, "owner") else np.asarray(value, float))
+
+
+def _count_drivers(drivers: Any, decay: Any, rate: Any) -> int:
+    """The number of hidden drivers, from the last axis of their loadings."""
+    if drivers is None and decay is None and rate is None:
+        return 0
+    if drivers is None or decay is None:
+        raise InputError("Hidden drivers need both `drivers` and `driver_decay`.")
+    shape = _tensor(drivers).type.shape
+    if len(shape) < 2 or not shape[-1]:
+        raise InputError(f"`drivers` must have a known shape (nodes, drivers), not {shape}.")
+    return int(shape[-1])
+
+
+def _shaped(name: str, value: Any, rank: int, data: Data, hidden: int) -> Any:
     """An argument, checked and broadcast to its shape in `Parameters`: kernels check no shapes."""
     if value is None:
         return pt.as_tensor(np.zeros((0,) * rank))
-    tensor = pt.as_tensor(np.asarray(value, float) if not hasattr(value, "owner") else value)
-    nodes, series = len(data.nodes), len(data.series_names)
-    core = (nodes, len(data.input_names)) if name == "effects" else (nodes,) * (rank - 1)
+    tensor, nodes, series = _tensor(value), len(data.nodes), len(data.series_names)
+    columns = dict.fromkeys(DRIVER_PARAMETERS, hidden) | {"effects": len(data.input_names)}
+    core = (nodes,) * (rank - 2) + (columns.get(name, nodes),)
     if name == "delay" and tensor.type.shape[-1:] != (1,):
         tensor = tensor[..., None]
     if rank == 2 and tensor.type.shape[-1:] in ((), (1,)):

@@ -90,6 +90,11 @@ def covariance(rng, nodes):
     return root @ root.T / nodes + 0.3 * np.eye(nodes)
 
 
+def drivers(rng, nodes, count=2):
+    speeds = {name: rng.uniform(0.3, 3, count) for name in ("driver_decay", "driver_rate")}
+    return speeds | {"drivers": rng.normal(size=(nodes, count))}
+
+
 UNEVEN = np.random.default_rng(1).exponential(0.6, 12).cumsum()
 TRIANGLE = random_coupling(np.random.default_rng(2), 3)
 
@@ -264,6 +269,13 @@ def test_experiments_with_a_delay(order, seed):
     check_experiment(seed, 4, order, seed != 1, 1 + seed % 2, features)
 
 
+@orders
+@pytest.mark.parametrize("seed", range(3))
+def test_experiments_with_hidden_drivers(order, seed):
+    features = ["drivers", "start_cov", "start_mean", "offset", "shocks", "delay"]
+    check_experiment(seed, 4, order, seed != 1, 1 + seed % 2, features[: (1, 3, 6)[seed]])
+
+
 def check_experiment(seed, nodes, order, directed, copies, features):
     """A dose, two knock-outs and an inhibitor come and go, also at rows without readings."""
     rng = np.random.default_rng(seed)
@@ -276,7 +288,9 @@ def check_experiment(seed, nodes, order, directed, copies, features):
         "start_cov": covariance(rng, nodes),
         "delay": [0.45],
     }
-    given = {name: options[name] for name in features} | {"effects": rng.normal(size=(nodes, 4))}
+    given = {name: options[name] for name in features if name != "drivers"}
+    given |= {"effects": rng.normal(size=(nodes, 4))}
+    given |= drivers(rng, nodes) if "drivers" in features else {}
     coupling = random_coupling(rng, nodes, not directed)
     case = Case(UNEVEN[picked] / 2, coupling, order, directed, series, seed, **given)
     missing = rng.random((2, 5, nodes)) < rng.choice([0, 0.3, 1], (2, 5, 1))
@@ -307,12 +321,13 @@ def check_experiment(seed, nodes, order, directed, copies, features):
 
 
 @orders
-@pytest.mark.parametrize("nodes", [1, 3, 9])
-def test_delay_with_every_option_and_one_start_for_all_series(order, nodes):
+@pytest.mark.parametrize(("nodes", "hidden"), [(1, 0), (3, 0), (9, 0), (1, 2), (8, 1)])
+def test_delay_with_every_option_and_one_start_for_all_series(order, nodes, hidden):
     rng = np.random.default_rng(nodes)
     given = {name: rng.uniform(0.9, 2, nodes) for name in ("decay", "rate", "offset", "row_noise")}
     given |= {name: covariance(rng, nodes) for name in ("shocks", "start_cov")}
     given |= {"start_mean": rng.normal(size=(1, nodes)), "delay": [0.6]}
+    given |= drivers(rng, nodes, hidden) if hidden else {}
     coupling, series = random_coupling(rng, nodes, False), np.repeat([0, 1, 2], 4)
     case = Case(UNEVEN, coupling, order, True, series, **given)
     case.values[rng.random(case.values.shape) < 0.2] = np.nan
@@ -322,6 +337,31 @@ def test_delay_with_every_option_and_one_start_for_all_series(order, nodes):
 @orders
 def test_delay_rules_out_the_modal_filter(order):
     Case(UNEVEN, TRIANGLE, order, delay=[0.5]).check()
+
+
+@orders
+def test_hidden_drivers_rule_out_the_modal_filter(order):
+    Case(UNEVEN, TRIANGLE, order, **drivers(np.random.default_rng(0), 3)).check()
+
+
+@orders
+def test_a_fast_driver_is_an_error_that_a_row_shares(order):
+    sizes, case = np.array([1.0, -2.0, 0.5]), Case(UNEVEN, TRIANGLE, order)
+    fast = {"driver_decay": np.array([1e4]), "driver_rate": np.array([3e4])}
+    found = case.run(drivers=sizes[:, None].copy(), **fast)[0]
+    assert found == pytest.approx(case.run(row_noise=sizes)[0], abs=1e-7)
+
+
+def test_hidden_drivers_with_settled_covariances():
+    case = Case(np.arange(120) * 0.7, TRIANGLE, **drivers(np.random.default_rng(0), 3))
+    case.check(oracle=lambda **changed: case.run(**changed)[0])
+
+
+@pytest.mark.parametrize("name", ["drivers", "driver_decay", "driver_rate"])
+def test_impossible_drivers_have_no_density(name):
+    case = Case(UNEVEN, TRIANGLE, **drivers(np.random.default_rng(0), 3))
+    for factor in (np.nan, np.inf) if name == "drivers" else (np.nan, np.inf, 0.0, -1.0):
+        assert case.run(**{name: factor * case.given[name]})[0] == -np.inf
 
 
 def test_delay_whose_mass_matrix_needs_pivoting():
@@ -370,9 +410,10 @@ def test_each_group_has_its_own_parameters():
     np.testing.assert_allclose(gradient.noise, parts[0][1].noise + parts[1][1].noise)
 
 
-def test_terms_innovations_and_draws():
+@pytest.mark.parametrize("hidden", [{}, drivers(np.random.default_rng(0), 3)], ids=len)
+def test_terms_innovations_and_draws(hidden):
     """All three follow from the Cholesky factor of the joint covariance."""
-    case = Case(UNEVEN, TRIANGLE, 3, offset=[0.5, 1.0, 0.2], row_noise=[1.0, 2.0, 0.5])
+    case = Case(UNEVEN, TRIANGLE, 3, offset=[0.5, 1.0, 0.2], row_noise=[1.0, 2.0, 0.5], **hidden)
     case.values[[2, 5, 5], [0, 1, 2]] = case.values[8] = np.nan
     seen = ~np.isnan(case.values)
     mean, joint = reference.joint(case.times, order=3, **case.given)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,8 +25,9 @@ forms = ["shared", "each", None, 1.2, [0.8, 1.0, 1.5]]
     ),
     st.integers(1, 4),
     st.tuples(*[st.booleans()] * 8),
+    st.integers(0, 2),
 )
-def test_gradient_for_every_form(chosen, order, switches):
+def test_gradient_for_every_form(chosen, order, switches, hidden):
     rng = np.random.default_rng(order)
     frame = pd.DataFrame(rng.normal(size=(18, 3)) * [1, 2, 3]).assign(u=rng.random(18))
     frame = frame.assign(time=np.arange(18) % 6, s=np.arange(18) // 6)
@@ -35,7 +38,7 @@ def test_gradient_for_every_form(chosen, order, switches):
     )
     begin = "anywhere" if anywhere else "rest"
     model = pgnet.GPNetwork(data, order, directed, [(0, 1), (1, 2)], begin=begin, **chosen)
-    objective = Objective(model._model, prior)
+    objective = Objective(replace(model._model, hidden=hidden), prior)
     z, move = 0.2 * rng.normal(size=(2, objective.space.size))
     expected = reference.slope(lambda h: objective(z + h * move)[0])
     assert objective(z)[1] @ move == pytest.approx(expected, rel=1e-6, abs=1e-6)

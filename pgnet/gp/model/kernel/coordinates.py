@@ -2,7 +2,8 @@
 
 theta begins with the links: an edge's strength, an arrow's gain, an input's effect. The loadings
 of the shocks follow, and then each other estimated parameter, as its distance from its prior's
-centre, in logarithms where it is positive. A last entry, always 0, stands for whatever is fixed.
+centre, in logarithms where it is positive. A hidden driver's loading counts standard deviations of
+its node's readings. A last entry, always 0, stands for whatever is fixed.
 """
 
 from typing import Any, NamedTuple
@@ -29,12 +30,16 @@ class Coordinates(NamedTuple):
     loadings: Ints  # (P * factors,)
     factors: Ints  # (factors,) the entries of their sizes
     delay: Ints  # (1,), or empty
+    drivers: Ints  # (P * K,) by node and hidden driver
+    driver_decay: Ints  # (K,)
+    driver_rate: Ints  # (K,)
     effect_units: Floats  # (P, inputs) the lasting change in the readings, at a coordinate of 1
     offset: Floats  # (1, P), or (0, P); fixed
     row_noise: Floats  # likewise
     factor_size: float  # at theta = 0
     delay_odds: float  # of its share of the longest delay, at theta = 0
     longest_delay: float
+    driver_speeds: tuple[float, float]  # a driver's decay and rate at theta = 0
     order: int
     rates: int  # 1 or P
     spread: int  # PLAIN, OWN_SPREAD or AVERAGE_SPREAD
@@ -57,6 +62,9 @@ class Assembled(NamedTuple):
     delay: Any  # (1,), or empty
     start_mean: Any  # (P,) of x
     start_sd: Any
+    drivers: Any  # (P, K)
+    driver_decay: Any  # (K,)
+    driver_rate: Any
 
 
 @kernel
@@ -90,6 +98,7 @@ def assemble(theta: Any, where: Coordinates, xp: Any) -> Assembled:
     on_target, on_source = edge_units(decay, scale, where, xp)
     coupling = theta[where.edges].reshape((nodes, nodes)) * on_source
     effects = theta[where.effects].reshape(where.effect_units.shape) * where.effect_units
+    drivers = theta[where.drivers].reshape((nodes, len(where.driver_decay)))
     return Assembled(
         rate,
         decay,
@@ -102,6 +111,9 @@ def assemble(theta: Any, where: Coordinates, xp: Any) -> Assembled:
         where.longest_delay / (1 + xp.exp(-theta[where.delay]) / where.delay_odds),
         (centre[START_LEVEL] + centre[SPREAD] * theta[index[START_LEVEL]] - mean) / scale,
         centre[START_SPREAD] * xp.exp(theta[index[START_SPREAD]]) / scale,
+        drivers * centre[SPREAD].reshape((nodes, 1)),
+        where.driver_speeds[0] * xp.exp(theta[where.driver_decay]),
+        where.driver_speeds[1] * xp.exp(theta[where.driver_rate]),
     )
 
 
@@ -121,6 +133,7 @@ def edge_units(decay: Any, scale: Any, where: Coordinates, xp: Any) -> tuple[Any
 def for_filters(found: Assembled, where: Coordinates) -> Parameters:
     """The assembled parameters, in the form that the filters take."""
     (nodes, factors), inputs = found.loadings.shape, found.effects.shape[1]
+    hidden = len(where.driver_decay)
     shocks = np.zeros((min(factors, 1), nodes, nodes))
     start_cov = np.zeros((int(where.anywhere), nodes, nodes))
     for node in range(nodes):
@@ -146,6 +159,9 @@ def for_filters(found: Assembled, where: Coordinates) -> Parameters:
         where.row_noise,
         found.effects.reshape((1, nodes, inputs))[: min(inputs, 1)],
         found.delay.reshape((len(where.delay), 1)),
+        found.drivers.reshape((1, nodes, hidden))[: min(hidden, 1)],
+        found.driver_decay.reshape((1, hidden))[: min(hidden, 1)],
+        found.driver_rate.reshape((1, hidden))[: min(hidden, 1)],
     )
 
 
@@ -200,6 +216,13 @@ def pull_back(theta: Floats, where: Coordinates, found: Assembled, bars: Paramet
             _pull_back_loadings(out, theta, where, found.loadings, (bars.shocks[0], own), node)
     for at in where.delay:
         out[at] += bars.delay[0, 0] * found.delay[0] * (1 - found.delay[0] / where.longest_delay)
+    hidden = len(where.driver_decay)
+    for driver in range(hidden):
+        for node in range(nodes):
+            bar = bars.drivers[0, node, driver]
+            out[where.drivers[node * hidden + driver]] += bar * where.centre[SPREAD, node]
+        out[where.driver_decay[driver]] += bars.driver_decay[0, driver] * found.driver_decay[driver]
+        out[where.driver_rate[driver]] += bars.driver_rate[0, driver] * found.driver_rate[driver]
     out[-1] = 0.0
     return out
 
