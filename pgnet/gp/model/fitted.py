@@ -113,8 +113,9 @@ class Fitted:
         """(chain, draw, ...) the hidden drivers' parameters, relabelled so that draws agree.
 
         The likelihood is blind to a driver's sign, to the drivers' order, and at order 2 to an
-        exchange of a driver's decay and rate. Here the decay is the slower of those two, and each
-        driver's largest mean loading, in standard deviations of its node, is positive.
+        exchange of a driver's decay and rate. Here the decay is the slower of those two, the
+        slowest driver stands first, and each driver's largest mean loading, in standard deviations
+        of its node, is positive.
         """
         loadings, decay, rate = (np.concatenate(self.of(name)) for name in DRIVER_PARAMETERS)
         if self.model.order == 2:
@@ -129,8 +130,9 @@ class Fitted:
                 decay[draw], rate[draw] = decay[draw, order], rate[draw, order]
             reference = loadings.mean(axis=0) / spread
         loadings *= np.where(reference.max(axis=0) < -reference.min(axis=0), -1.0, 1.0)
+        order = np.argsort(np.log(decay).mean(axis=0))
         found = zip(DRIVER_PARAMETERS, (loadings, decay, rate), strict=True)
-        return {name: values.reshape(self.of(name).shape) for name, values in found}
+        return {name: values[..., order].reshape(self.of(name).shape) for name, values in found}
 
     @functools.cached_property
     def average(self) -> Values:

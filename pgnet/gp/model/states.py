@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from pgnet.errors import InputError
+from pgnet.gp.kalman.drivers import lone_variance
 from pgnet.gp.kalman.layout import Layout
 from pgnet.gp.kalman.likelihood import evaluate
 from pgnet.gp.kalman.problem import COLOUR
@@ -43,6 +44,13 @@ def state_space(values: Mapping[str, Floats], order: int) -> tuple[Floats, Float
     return drift, linalg.solve_continuous_lyapunov(drift, -driving)
 
 
+def lone_nodes(decay: Floats, rate: Floats, order: int) -> dict[str, Floats]:
+    """The parameters of nodes without edges, scaled to unit variance as hidden drivers are."""
+    variance = lone_variance.py_func(decay, rate, order)[0]  # type: ignore[attr-defined]
+    coupling = np.zeros((len(decay), len(decay)))
+    return {"coupling": coupling, "decay": decay, "rate": rate, "scale": variance**-0.5}
+
+
 def steps(
     values: Mapping[str, Floats], order: int, gaps: Floats, gain: Floats, out: Flags
 ) -> Floats:
@@ -68,10 +76,13 @@ def steps(
 def draw_paths(values: Mapping[str, Floats], order: int, layout: Layout, white: Floats) -> Floats:
     """(rows, P) readings without noise, on a layout of complete rows at distinct times.
 
-    They are made from the standard normal draws `white`, so zeros give the mean.
+    They include any hidden drivers, and are made from the standard normal draws `white`, so zeros
+    give the mean.
     """
     variances = state_space(values, order)[1].diagonal()[: white.shape[1]]
     jitter = _JITTER * values["scale"] * np.sqrt(variances)
+    if "drivers" in values:
+        jitter += _JITTER * np.linalg.norm(values["drivers"], axis=1)
     clean = {name: value for name, value in values.items() if name != "row_noise"}
     given, paths = for_all_series(clean | {"noise": jitter}), np.empty_like(white)
     if not np.isfinite(evaluate(layout, white, given, order, True, COLOUR, paths)[0]):

@@ -3,6 +3,7 @@
 With a = Sigma^-1 (y - mean) from the filter's gradient, a path's mean is the covariance of path and
 readings times a, which one pass each way sums. A draw is a free draw of paths and readings, plus
 that mean for the difference between the true readings and those (Matheron's rule).
+A path includes what hidden drivers add to its node.
 """
 
 from dataclasses import replace
@@ -15,8 +16,8 @@ from pgnet.errors import InputError
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
 from pgnet.gp.model.parameters import Values
-from pgnet.gp.model.states import draw_paths, steps
-from pgnet.jit import Floats, Ints
+from pgnet.gp.model.states import draw_paths, lone_nodes, steps
+from pgnet.jit import Flags, Floats, Ints
 
 type Times = tuple[Data, Ints, Ints]  # a table of all times; its rows that are read, and wanted
 
@@ -92,8 +93,26 @@ def _grid(data: Data, series: Ints, times: Floats) -> Times:
 
 def _spread(values: Values, grid: Likelihood, pulls: Floats) -> Floats:
     """(tables, rows, P) the paths' prior covariance matrix times `pulls` (rows, P, tables)."""
-    (rows, nodes, count), scale, members = pulls.shape, values["scale"][:, None], grid.data.series
-    opens, gain, out = grid.data.opens, grid.drive.gain, ~np.isnan(grid.drive.held)
+    found = _through_system(values, grid, grid.drive.gain, ~np.isnan(grid.drive.held), pulls)
+    if "drivers" in values:
+        lone = lone_nodes(values["driver_decay"], values["driver_rate"], grid.order)
+        loadings, gain = values["drivers"], np.ones((len(pulls), len(lone["decay"])))
+        found += loadings @ _through_system(lone, grid, gain, gain == 0, loadings.T @ pulls)
+    if "offset" in values:
+        totals = np.add.reduceat(pulls, np.flatnonzero(grid.data.opens))
+        found += values["offset"][:, None] ** 2 * totals[grid.data.series]
+    return np.moveaxis(found, 2, 0)
+
+
+def _through_system(
+    values: Values, grid: Likelihood, gain: Floats, out: Flags, pulls: Floats
+) -> Floats:
+    """The covariance matrix of scale * x, times `pulls`: both (rows, P, tables).
+
+    Over the gap before each row, inhibitors leave the share `gain` (rows, P) of a node's effects,
+    and the nodes `out` (rows, P) are knocked out.
+    """
+    (rows, nodes, count), scale, opens = pulls.shape, values["scale"][:, None], grid.data.opens
     gaps, step = np.where(opens, np.inf, np.diff(grid.data.times, prepend=0.0)), dict[int, Floats]()
     for regime in np.unique(np.hstack([gain, out]), axis=0):
         own = np.flatnonzero((np.hstack([gain, out]) == regime).all(axis=1))
@@ -107,6 +126,4 @@ def _spread(values: Values, grid: Likelihood, pulls: Floats) -> Floats:
         states[row - 1] += step[row][0].T @ states[row]
     for row in range(rows):
         states[row] = step[row][0] @ states[row - 1] + step[row][1] @ states[row]
-    totals = np.add.reduceat(pulls, np.flatnonzero(opens))
-    levels = values.get("offset", np.zeros(nodes))[:, None] ** 2 * totals[members]
-    return np.moveaxis(scale * states[:, :nodes] + levels, 2, 0)
+    return scale * states[:, :nodes]

@@ -1,5 +1,7 @@
 """The ready-made PyMC model of a GPNetwork."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pymc as pm
@@ -7,7 +9,7 @@ import pytensor.tensor as pt
 
 from pgnet.arguments import is_fixed, register
 from pgnet.gp.model import priors
-from pgnet.gp.model.parameters import ParameterSpace
+from pgnet.gp.model.parameters import DRIVER_PARAMETERS, ParameterSpace
 from pgnet.gp.pymc.distribution import CoupledMatern
 from pgnet.gp.pymc.stable import Stable
 from pgnet.jit import Floats
@@ -19,11 +21,11 @@ def variable_names(space: ParameterSpace) -> dict[str, str]:
     return {n: n + ("_z" if b.user_prior is None else "_prior") for n, b in blocks.items()}
 
 
-def _loadings(label: str, start: Floats) -> Any:
-    """Student's t, with `start` as its first point: at 0, no optimiser would find a gradient."""
+def _started(label: str, law: Callable[..., Any], start: Floats) -> Any:
+    """A variable whose first point is `start`. At loadings of 0 no optimiser finds a gradient."""
     return pm.CustomDist(
         label,
-        dist=lambda size: pm.StudentT.dist(priors.LOADING_TAILS, size=size),
+        dist=lambda size: law(size=size),
         support_point=lambda *_: pt.as_tensor(start),
         shape=len(start),
     )
@@ -32,7 +34,10 @@ def _loadings(label: str, start: Floats) -> Any:
 def build(space: ParameterSpace) -> pm.Model:
     """The model with all candidate links present, whose mode is that of `fit(method="map")`."""
     model, data = space.model, space.model.likelihood.data
-    coords = dict.fromkeys(("node", "source", "target"), data.nodes) | {"input": data.input_names}
+    coords: dict[str, Any] = dict.fromkeys(("node", "source", "target"), data.nodes)
+    coords |= {"input": data.input_names}
+    coords |= {"driver": range(1, model.hidden + 1)} if model.hidden else {}
+    start, student = space.split(space.starts()[0]), partial(pm.StudentT.dist, priors.LOADING_TAILS)
     with pm.Model(
         coords={**coords, "edge": model.edge_names, "row": range(len(data.times))}, model=None
     ) as built:
@@ -42,7 +47,9 @@ def build(space: ParameterSpace) -> pm.Model:
             if block.user_prior is not None:
                 parts[name] = pt.atleast_1d(register(built, label, block.user_prior))
             elif name == "loadings":
-                parts[name] = _loadings(label, space.split(space.starts()[0])[name])
+                parts[name] = _started(label, student, start[name])
+            elif name in DRIVER_PARAMETERS:
+                parts[name] = _started(label, pm.Normal.dist, start[name])
             elif name == "strength" and len(model.pairs) and not model.directed:
                 parts[name] = pm.Normal(label, shape=block.size, transform=Stable(space))
             else:
@@ -64,6 +71,9 @@ def build(space: ParameterSpace) -> pm.Model:
             pm.Deterministic("shocks", values["shocks"], dims=("target", "source"))
         if "delay" in values:
             values["delay"] = pm.Deterministic("delay", values["delay"][0])
+        for name in [name for name in DRIVER_PARAMETERS if space.blocks[name].size]:
+            dims = ("node", "driver") if name == "drivers" else "driver"
+            pm.Deterministic(name, values[name], dims=dims)
 
         targets: dict[str, list[tuple[str, str]]] = {}
         for name, node, kind in model.targets:

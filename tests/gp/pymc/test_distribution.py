@@ -33,7 +33,8 @@ def test_logp_and_gradient_in_every_parameter(table, chain, mode):
     point |= {"coupling": np.triu(chain), "rate": np.array(0.7), "trend": rng.normal(size=(10, 4))}
     point |= {"shocks": np.eye(4) + chain / 2, "start_cov": np.eye(4) - chain / 2}
     point |= {"start_mean": rng.normal(size=(2, 4)), "row_noise": rng.normal(size=4)}
-    point |= {"delay": np.array([0.3])}
+    point |= {"delay": np.array([0.3]), "drivers": rng.normal(size=(4, 2))}
+    point |= {name: rng.uniform(0.3, 3, 2) for name in ("driver_decay", "driver_rate")}
     with pm.Model() as model:
         free = {name: pm.Flat(name, shape=value.shape) for name, value in point.items()}
         CoupledMatern("y", order=3, directed=True, observed=data, **free)
@@ -83,6 +84,24 @@ def test_delay_and_one_start_for_all_series(table, delay):
     for (name, at), gradient in zip(point.items(), gradients, strict=True):
         expected = reference.slope(lambda h: slow(**point | {name: at * (1 + h)}))  # noqa: B023
         assert (gradient * at).sum() == pytest.approx(expected, rel=1e-6), name
+
+
+def test_drivers_take_one_decay_for_all_and_refuse_other_shapes(pair):
+    loadings, given = np.array([[1.0, 0.3], [-0.5, 0.8]]), KNOWN | {"coupling": 0.4 * SWAP}
+    with pm.Model() as model:
+        CoupledMatern("y", observed=pair, drivers=loadings, driver_decay=0.2, **given)
+    speeds = dict.fromkeys(("driver_decay", "driver_rate"), (0.2, 0.2))
+    slow = reference.loglik(pair.times, pair.values, order=2, drivers=loadings, **speeds, **given)
+    assert model.compile_logp(mode="FAST_COMPILE")({}) == pytest.approx(slow)
+    for wrong in (
+        {"drivers": loadings},
+        {"driver_decay": 1.0},
+        {"drivers": loadings[0], "driver_decay": 1.0},
+        {"drivers": np.ones((3, 1)), "driver_decay": 1.0},
+        {"drivers": loadings, "driver_decay": np.ones(3)},
+    ):
+        with pm.Model(), pytest.raises(InputError, match="driver"):
+            CoupledMatern("y", observed=pair, **wrong, **given)
 
 
 def test_one_kernel_call_that_does_only_what_is_read(pair):
