@@ -65,8 +65,9 @@ def run_chains(
     """
 
     def watch(draws: loop.Named) -> dict[str, np.ndarray]:
-        if not space.links:
-            return {"a parameter": draws["theta"]}
+        if not space.links:  # chains may differ in their hidden drivers' signs and order
+            drivers = slice(space.slices["drivers"].start, space.slices["driver_rate"].stop)
+            return {"a parameter": np.delete(draws["theta"], drivers, axis=-1)}
         links = draws["theta"][..., : space.links]
         clear = links[..., (links != 0).mean(axis=(0, 1)) > _CLEAR]
         return {"a strength": clear, "the number of edges": (links != 0).sum(axis=-1)}

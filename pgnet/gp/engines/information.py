@@ -2,9 +2,9 @@
 
 With S the spectrum of a row's readings, I_ab = N/2 * mean over frequencies of
 tr(S^-1 dS_a S^-1 dS_b). Each dS is Z + Z*, with Z a sum of a few products of two columns of the
-response H, the spectrum of x, or the identity. So one Gram matrix of those columns serves for all
-parameters, and for edges that are absent too. `mean_information` adds what the response to inputs
-tells.
+response H, the spectrum of x, the identity, or the hidden drivers' loadings. So one Gram matrix of
+those columns serves for all parameters, and for edges that are absent too. `mean_information` adds
+what the response to inputs tells.
 
 It is close for long, even, complete series. Uneven gaps and missing cells are allowed for roughly.
 That is enough to rank moves and to start an optimiser, and no reported score rests on it.
@@ -19,6 +19,7 @@ from pgnet.gp.engines.kernel.traces import traces
 from pgnet.gp.engines.mean_information import MeanInformation
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.spectra import driving_gain, spectra
+from pgnet.gp.model.states import lone_nodes, state_space
 from pgnet.jit import Complexes, Floats, Ints
 
 _FREQUENCIES = 6
@@ -26,7 +27,7 @@ _FREQUENCIES = 6
 _BANDS = 3
 _FOLDS = np.unique(np.geomspace(1, 1e5, 40).round())
 _FOLD_WIDTHS = np.gradient(_FOLDS)
-_STEP = 1e-7
+_STEP, _SPEED_STEP = 1e-7, 1e-4  # for differences in theta, and in a driver's log decay and rate
 _SLOW = 1  # which of the frequencies stands for those of a response to inputs
 
 # A family of parameters: left and right columns (parameters, terms), and weights that broadcast
@@ -60,10 +61,14 @@ class Information:
         response, spectrum = spectra(values, self._omega, self._gain)
         shared = values.get("row_noise", 0.0) / scale
         errors = np.diag((values["noise"] / scale) ** 2) + np.outer(shared, shared)
-        self._precision = np.linalg.inv(spectrum.sum(axis=1) + errors)
+        loadings = values.get("drivers", np.zeros((nodes, 0))) / scale[:, None]
+        self._driver_power = _driver_spectra(sampling, values, self._omega[:, 0])
+        driven = (loadings * self._driver_power[:, :1]) @ loadings.T
+        self._precision = np.linalg.inv(spectrum.sum(axis=1) + errors + driven)
         eye = np.broadcast_to(np.eye(nodes), (len(spectrum), 1, nodes, nodes))
         columns = np.concatenate([response, spectrum, eye], axis=1).transpose(0, 2, 1, 3)
         columns = columns.reshape(len(spectrum), nodes, -1)
+        columns = np.dstack([columns, np.tile(loadings, (len(columns), 1, 1))])
         self._grams = columns.conj().mT @ (self._precision @ columns)
         self._mean = MeanInformation(sampling.likelihood, values) if "effects" in values else None
 
@@ -87,14 +92,16 @@ class Information:
         effects = self._model.input_links[edges[edges >= first] - first]
         if "shocks" in self._values:
             shocks = np.argwhere(np.tri(space.nodes))
-        families = [self._edges(pairs), self._shocks(shocks), *self._nodes()]
-        shares = [present[pairs].prod(axis=1), present[shocks].prod(axis=1), np.tile(present, 4)]
-        root = np.sqrt(np.concatenate([*shares, present]))
+        families = [self._edges(pairs), self._shocks(shocks), *self._drivers(), *self._nodes()]
+        drivers = np.append(present, [1.0, 1.0]).repeat(self._model.hidden)
+        shares = [present[pairs].prod(axis=1), present[shocks].prod(axis=1), drivers]
+        root = np.sqrt(np.concatenate([*shares, np.tile(present, 5)]))
         level = self._sampling.rows * self._precision[::_FREQUENCIES].real.mean(axis=0)
         natural = linalg.block_diag(self._traces(families, True), level) * np.outer(root, root)
         if self._mean:  # it covers the nodes' means too
             natural[-space.nodes :, -space.nodes :] = 0.0
-            moved = self._mean.matrix(pairs, effects, len(shocks), self._resistance())
+            idle = len(shocks) + len(drivers)
+            moved = self._mean.matrix(pairs, effects, idle, self._resistance())
             natural = np.pad(natural, (0, len(effects))) + moved
         jacobian = self._jacobian(edges, pairs, effects, shocks)
         matrix = jacobian.T @ natural @ jacobian
@@ -131,6 +138,17 @@ class Information:
         weights = self._gain[..., one] * self._gain[..., other].conj() / (1 + (one == other))
         return self._columns(0, one), self._columns(0, other), weights.mT
 
+    def _drivers(self) -> list[_Family]:
+        """The families of the hidden drivers' loadings, log decays and log rates.
+
+        A driver with the loadings l and the spectrum f adds f l l' to S.
+        """
+        nodes, (power, *slopes) = self._space.nodes, self._driver_power.swapaxes(0, 1)[..., None]
+        unit = self._columns(2, np.arange(nodes))[:, :1]
+        own = unit[-1] + 1 + np.arange(self._model.hidden)[:, None]
+        loadings = unit.repeat(len(own), 0), np.tile(own, (nodes, 1)), np.tile(power, (1, nodes, 1))
+        return [loadings, *((own, own, 0.5 * slope) for slope in slopes)]
+
     def _nodes(self) -> list[_Family]:
         """The families of the decays, the log rates, the log scales and the noise variances.
 
@@ -163,9 +181,14 @@ class Information:
         space, theta, scale = self._space, self._theta, self._values["scale"]
 
         def natural(values: Mapping[str, Floats]) -> Floats:
+            drivers = []
+            if "drivers" in values:
+                speeds = np.log([values["driver_decay"], values["driver_rate"]])
+                drivers = [*values["drivers"] / scale[:, None], *speeds]
             return np.concatenate([
                 values["coupling"][pairs[:, 1], pairs[:, 0]],
                 values.get("shocks", values["coupling"])[shocks[:, 0], shocks[:, 1]],
+                *drivers,
                 values["decay"],
                 np.log(values["rate"]).repeat(space.nodes // len(values["rate"])),
                 np.log(values["scale"]),
@@ -185,6 +208,31 @@ class Information:
         return jacobian
 
 
+def _driver_spectra(sampling: Sampling, values: Mapping[str, Floats], omega: Floats) -> Floats:
+    """(F, 3, K) each sampled driver's spectrum, and its slopes in the log decay and the log rate.
+
+    With the transition F over a gap, the spectrum at `omega` (F,) is the sum over all lags n of
+    F^|n| Pi exp(-i omega gap n), a geometric series.
+    """
+    if "drivers" not in values:
+        return np.zeros((len(omega), 3, 0))
+    order, factors = sampling.space.model.order, np.exp(_SPEED_STEP * np.eye(3))
+    decay, rate = (
+        np.outer(factors[1], values["driver_decay"]),
+        np.outer(factors[2], values["driver_rate"]),
+    )
+    lone = lone_nodes(decay.ravel(), rate.ravel(), order)
+    drift, stationary = state_space(lone, order)
+    gaps = sampling.gaps[:, None, None]
+    moves = linalg.expm(gaps * drift).repeat(_FREQUENCIES, axis=0)
+    turned = moves * np.exp(-1j * omega[:, None, None] * gaps.repeat(_FREQUENCIES, axis=0))
+    one_side = np.linalg.solve(np.eye(len(drift)) - turned, stationary).real
+    both_sides = (2 * one_side - stationary).diagonal(axis1=1, axis2=2)[:, : decay.size]
+    power = (both_sides * lone["scale"] ** 2).reshape(len(omega), 3, -1)
+    power[:, 1:] = (power[:, 1:] - power[:, :1]) / _SPEED_STEP
+    return power
+
+
 def _bands(sampling: Sampling, values: Mapping[str, Floats]) -> tuple[Floats, Complexes, Floats]:
     """Frequencies (F, bands), the driving gains there (F, bands, P), and the rows for each (F,).
 
@@ -193,6 +241,7 @@ def _bands(sampling: Sampling, values: Mapping[str, Floats]) -> tuple[Floats, Co
     order, rate, decay = sampling.space.model.order, values["rate"], values["decay"]
     slowest = np.abs(np.linalg.eigvals(np.diag(decay) - values["coupling"])).min()
     slowest = min(slowest, rate.min()) if order > 1 else slowest
+    slowest = np.min(values.get("driver_decay", np.inf), initial=slowest)
     # Even steps up to the slowest corner of the spectrum, and geometric ones beyond.
     gaps = sampling.gaps[:, None]
     corner = np.clip(slowest * gaps, min(1 / sampling.length, 1.0), 1.0)

@@ -43,13 +43,16 @@ class MeanInformation:
     def _paths(self) -> Floats:
         return self._gram[: self._nodes, : self._nodes]
 
-    def matrix(self, pairs: Ints, effects: Ints, shocks: int, resistance: Floats) -> Floats:
-        """The information in weights, shocks, decays, rates, scales, noises, means and effects."""
+    def matrix(self, pairs: Ints, effects: Ints, idle: int, resistance: Floats) -> Floats:
+        """The information in weights, `idle`, decays, rates, scales, noises, means and effects.
+
+        `idle` counts the parameters of shocks and hidden drivers, which do not move the mean.
+        """
         nodes, (source, target), (given, node) = self._nodes, pairs.T, effects.T
         unit, path, last = np.eye(nodes), nodes + np.arange(nodes), len(self._gram) - 1
         parts = [
             (unit[target], source),
-            (np.zeros((shocks, nodes)), np.zeros(shocks, int)),
+            (np.zeros((idle, nodes)), np.zeros(idle, int)),
             (-unit, path),
             (0 * unit, path),
             (self._stiffness.T, path),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,7 @@ def exact_information(space, theta, times):
         lags = np.subtract.outer(range(len(times)), range(len(times)))
         blocks = np.where(lags[..., None, None] < 0, lagged[abs(lags)].mT, lagged[abs(lags)])
         covariance = blocks.transpose(0, 2, 1, 3).reshape(3 * len(times), -1)
+        covariance += reference.driver_covariance(times, space.model.order, **values)
         return np.tile(values["mean"], len(times)), covariance + np.diag(
             np.tile(values["noise"] ** 2, len(times))
         )
@@ -43,16 +46,25 @@ def exact_information(space, theta, times):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"order": 1}, {"order": 3, "scale": "shared"}, DIRECTED],
+    ("options", "hidden"),
+    [
+        ({}, 0),
+        ({"order": 1}, 0),
+        ({"order": 3, "scale": "shared"}, 0),
+        (DIRECTED, 0),
+        ({}, 2),
+        ({"order": 1}, 1),
+    ],
 )
-def test_against_the_joint_gaussian(options):
+def test_against_the_joint_gaussian(options, hidden):
     rng, times = np.random.default_rng(0), np.arange(100.0)
     frame = pd.DataFrame(rng.normal(size=(100, 3)) * [1, 2, 1.5]).assign(time=times)
-    objective = Objective(pgnet.GPNetwork(frame, **options)._model, False)
+    objective = Objective(replace(pgnet.GPNetwork(frame, **options)._model, hidden=hidden), False)
     space = objective.space
     theta = np.append(rng.uniform(-0.3, 0.3, space.size), 0.0)
     theta[1] = 0.0
+    theta[space.slices["drivers"]] *= 4
+    theta[space.slices["driver_decay"]] -= np.arange(hidden)
     information, edges = Information(Sampling(objective), theta), np.arange(len(space.model.pairs))
     found, exact = information.matrix(edges), exact_information(space, theta, times)
     np.testing.assert_allclose(information.of_each_edge(), found.diagonal()[edges])
