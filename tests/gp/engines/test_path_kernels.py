@@ -159,20 +159,21 @@ def test_loops_give_the_jacobian_of_the_rule(table, lag, length):
     assert found == pytest.approx(np.linalg.slogdet(rule)[1].sum(), rel=0.02)
 
 
-def test_the_choice_of_parents_against_all_subsets():
+@pytest.mark.parametrize("power", [1.0, 0.25])
+def test_the_choice_of_parents_against_all_subsets(power):
     rng = np.random.default_rng(0)
     columns = rng.normal(size=(12, 4)) + rng.normal(size=(12, 1))
     response, odds = 0.5 * columns[:, 0] + rng.normal(size=12), np.array([-1.0, 0.0, 0.5])
     centre, width = np.array([0.4, 0.4, 0, 0]), np.array([0.3, 0.3, 1, 2])
     logs, patterns = [], np.array([[*s, 1] for s in itertools.product([-1, 0, 1], repeat=3)])
     for signs in patterns:
-        covariance = np.eye(12) + columns * (signs * width) ** 2 @ columns.T
+        covariance = np.eye(12) / power + columns * (signs * width) ** 2 @ columns.T
         density = stats.multivariate_normal.logpdf(response, columns @ (signs * centre), covariance)
         logs.append(density + (odds - np.log(2)) @ abs(signs[:3]))
     wanted = special.softmax(logs) @ abs(patterns[:, :3])
 
     both, precision = np.array([columns, 0 * columns]), width**-2.0
-    fields = response @ columns, precision, precision, centre * precision, np.ones(4)
+    fields = power, power * response @ columns, precision, precision, centre * precision, np.ones(4)
     regression = parents.Regression(both, *fields, np.empty((4, 4)), np.zeros(4, bool))
     active, chances, states = np.arange(4) == 3, np.empty((4000, 3)), []
     for row in chances:

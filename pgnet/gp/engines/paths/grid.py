@@ -86,6 +86,7 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
         link=link,
         smooth=model.order > 1,
         weight=float(model.baseline.weight),
+        power=1 / model.widening,
         priors=_priors(space, shrink),
     )
     return Layout(grid, shrink * priors.EFFECT_UNIT * inputs / input_units(data), points)

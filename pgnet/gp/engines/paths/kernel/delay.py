@@ -108,9 +108,9 @@ def update_delay(grid: Grid, state: State, rng: np.random.Generator) -> None:
         trial = logit + (turn > 0) * rng.standard_normal() * 4 * np.exp(-4 * rng.random())
         delay = grid.priors.longest_delay / (1 + np.exp(-trial))
         score = (delay - first) * (slope - (delay - first) * curvature / 2)
-        score -= ((trial - prior[CENTRE]) / prior[OWN]) ** 2 / 2
         for length, factor in enumerate(loop_factors(grid, state, delay)):
             score -= factor * traces[length]
+        score = grid.power * score - ((trial - prior[CENTRE]) / prior[OWN]) ** 2 / 2
         if -rng.standard_exponential() < score - best:
             best, logit = score, trial
             state.delay[0], state.delay[1] = delay, trial

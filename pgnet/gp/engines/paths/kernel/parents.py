@@ -11,6 +11,7 @@ class Regression(NamedTuple):
     """The weights w have the log density (right + signs pull)' w - w' (Gram + ridge) w / 2."""
 
     columns: Floats  # (2, rows, C) the Gram matrix is that of the first less that of the second
+    power: float  # of the likelihood: it multiplies the Gram matrix, and `right` includes it
     right: Floats  # (C,)
     precision: Floats  # (C,) of the prior
     ridge: Floats  # (C,) the prior precision, plus the curvature that feedback loops add
@@ -33,7 +34,7 @@ def learn_rows(regression: Regression, chosen: Ints) -> None:
         for a, j in enumerate(new):
             regression.known[j] = True
             for k in range(rows.shape[1]):
-                regression.gram[j, k] = rows[a, k]
+                regression.gram[j, k] = regression.power * rows[a, k]
 
 
 @kernel
@@ -127,6 +128,8 @@ def choose(
     for g in range(columns.shape[1]):
         for j in range(len(own)):
             own[j] += columns[0, g, j] ** 2 - columns[1, g, j] ** 2
+    for j in range(len(own)):
+        own[j] *= regression.power
     if forward:
         _redraw_one(regression, own, odds, active, rng)
     gains = _gains(regression, own, odds, np.flatnonzero(active))

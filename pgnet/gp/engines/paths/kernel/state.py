@@ -51,6 +51,7 @@ class Grid(NamedTuple):
     link: Ints  # (P, R + inputs) the number of each weight's link, or -1
     smooth: bool  # whether the driving noise has a memory, as at order 2
     weight: float  # the share of the readings that the baseline leaves free
+    power: float  # 1 / widening, to which the likelihood is raised wherever a parameter is drawn
     priors: Priors
 
 

@@ -61,7 +61,8 @@ def sweep_rest(grid: Grid, state: State, rng: np.random.Generator) -> None:
         precision, total = shared**-2 + size / own**2, state.own[:, at].sum() / own**2
         state.centres[at] = _normal(centre / shared**2 + total, precision, rng)
     for i in range(size if priors.start_level else 0):
-        weight, precision, total = np.exp(-2 * state.own[i, k.START]), priors.start_level**-2, 0.0
+        weight = grid.power * np.exp(-2 * state.own[i, k.START])
+        precision, total = priors.start_level**-2, 0.0
         for first in np.flatnonzero(grid.step == 0):
             precision += weight
             total += weight * (state.weights[i, -1] + state.paths[i, first])

@@ -150,13 +150,15 @@ def _regress(
         # Each step gives log(1 - loop * weight), here to the second order.
         loop = node.loops[j] * delay.response(grid, own)
         right[at], precision[at], signs[at] = -loop, 1 / variance, node.signs[j]
-        ridge[at] = precision[at] + loop**2 / len(design)
+        ridge[at] = precision[at] + grid.power * loop**2 / len(design)
     right[-1] += band.pinned
     for g in range(len(band.pulled)):
         for at in range(size):
             right[at] += band.pulled[g] * room[1, g + 2, at]
+    for at in range(size):
+        right[at] *= grid.power
     gram, known = np.empty((size, size)), np.zeros(size, np.bool_)
-    return Regression(room, right, precision, ridge, pull, signs, gram, known)
+    return Regression(room, grid.power, right, precision, ridge, pull, signs, gram, known)
 
 
 @kernel
@@ -164,7 +166,7 @@ def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: Any) -> B
     """Metropolis steps in the node's parameters, with its path and weights integrated out."""
     columns, own = _chosen(grid, state, node.i), state.own[node.i]
     trial, best, kept = own.copy(), -np.inf, band
-    reach = min(8 / np.sqrt(grid.counts[node.i].sum()), 0.7)
+    reach = min(8 / np.sqrt(grid.power * grid.counts[node.i].sum()), 0.7)
     for turn in range(1 + _OWN_STEPS):
         value = 0.0
         for at in range(len(own)):
@@ -174,7 +176,8 @@ def _update_own(grid: Grid, state: State, node: Node, band: Band, rng: Any) -> B
         if turn:
             band = band_of(grid, state, node.i, trial, node.outside)
         regression = _regress(grid, state, node, trial, band, columns)
-        value += band.value + parents.project(regression, np.arange(len(columns.which)))[1]
+        value += grid.power * band.value
+        value += parents.project(regression, np.arange(len(columns.which)))[1]
         slow_enough = np.exp(trial[k.DECAY]) * grid.usual_step < k.FASTEST
         accepted = turn == 0 or (slow_enough and -rng.standard_exponential() < value - best)
         if accepted:
