@@ -293,11 +293,10 @@ class GPNetwork:
         if choice.able(model, method)[0] == "nuts" and cluster is not None:
             raise InputError("Only chains over graphs run on a `cluster`.")
         with open_workers(workers, cluster, None, progress, True) as pool:
-            model, remarks = choice.left_to_compute(_decided(model, pool.progress), method)
+            model = _decided(model, pool.progress)
             name, request = choice.pick(model, method), Request(draws, chains, seed)
             found = choice.ENGINES[name].sample(model, request, pool)
             result = Posterior._from_draws(name, request, found)
-        result = replace(result, remarks=(*remarks, *result.remarks))
         return self._finished(replace(result, unmatched=tuple(known.unmatched)))
 
     def process(self, coupling: ArrayLike) -> Process:

@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from pgnet.arguments import is_fixed, is_prior, is_word
@@ -55,15 +54,15 @@ def _nuts_refusal(model: Model) -> str | None:
 def _suits_paths(model: Model) -> bool:
     plain = all(form is None or is_word(form, "each") for form in model.forms.values())
     repeats_scale = model.order == 1 and model.forms["rate"] is not None
-    return model.directed and model.order <= 2 and plain and not (model.normalised or repeats_scale)
+    return model.directed and model.order <= 2 and plain and not repeats_scale
 
 
 def _paths_refusal(model: Model) -> str | None:
     data = model.data
     if not _suits_paths(model):
         return (
-            "The method 'paths' takes directed networks of order 1 or 2, whose rows are not "
-            "normalised, and estimates `rate`, `decay`, `mean`, `scale` and `noise` for each node."
+            "The method 'paths' takes directed networks of order 1 or 2, and estimates `rate`, "
+            "`decay`, `mean`, `scale` and `noise` for each node."
         )
     if sweep_work(model, 2) > _MOST_SWEEP_WORK:
         return (
@@ -117,17 +116,6 @@ def able(model: Model, method: str) -> list[str]:
         return found
     usual = "nuts" if model.graph_is_given else "paths" if _suits_paths(model) else "exact"
     raise InputError(ENGINES[usual if method == "auto" else method].refusal(model))
-
-
-def left_to_compute(model: Model, method: str) -> tuple[Model, list[str]]:
-    """The model without a term that pgnet chose and the named `method` lacks, and a note of that.
-
-    A term that the user asked for has been refused by `able` before the choices were made.
-    """
-    if method == "paths" and model.normalised:
-        note = "The rows look normalised, which the method 'paths' does not allow for."
-        return replace(model, normalised=False), [note]
-    return model, []
 
 
 def pick(model: Model, method: str) -> str:

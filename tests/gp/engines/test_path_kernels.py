@@ -1,18 +1,21 @@
 """The kernels of the path sampler, run as plain Python, against dense algebra."""
 
 import itertools
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from experiments import TIMES, experiment
-from scipy import special, stats
+from scipy import linalg, special, stats
 
 import pgnet
 from pgnet.gp.engines.paths import grid as grids
 from pgnet.gp.engines.paths.chain import Chain
-from pgnet.gp.engines.paths.kernel import delay, node, parents, update
+from pgnet.gp.engines.paths.kernel import delay, driver_law, drivers, node, parents, shift, update
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.model.parameters import ParameterSpace
+from pgnet.gp.model.states import state_space
 
 TARGETS = {"ko": ("b", "knockout"), "drug": ("a", "inhibitor")}
 
@@ -20,23 +23,31 @@ TARGETS = {"ko": ("b", "knockout"), "drug": ("a", "inhibitor")}
 @pytest.fixture(autouse=True)
 def plain_python(monkeypatch):
     """Only other kernels can call a compiled one, so these tests take the functions behind them."""
-    for module in (delay, node, parents, update):
+    for module in (delay, driver_law, drivers, node, parents, shift, update):
         for name, value in list(vars(module).items()):
             if hasattr(value, "py_func"):
                 monkeypatch.setattr(module, name, value.py_func)
 
 
-@pytest.fixture(scope="module", params=[(2, "anywhere", True), (1, "rest", False)], ids=str)
+WARM = [
+    (2, "anywhere", True, {}),
+    (1, "rest", False, {}),
+    (2, "anywhere", True, {"hidden": 2}),
+    (1, "rest", False, {"hidden": 1, "normalised": True}),
+]
+
+
+@pytest.fixture(scope="module", params=WARM, ids=str)
 def warm(request):
     """A chain with a -> b -> c, a delay, shocks, inputs and interventions, after some sweeps."""
-    order, begin, offsets = request.param
+    order, begin, offsets, terms = request.param
     table = experiment(np.random.default_rng(0), [(1, 0, 0), (1, 1, 0.5)], TIMES[:5])
     table.loc[2, "b"] = np.nan
     data = pgnet.read(table, series="run", inputs=["egf", "ko", "drug"])
     options = {"targets": TARGETS, "begin": begin, "offsets": offsets}
     network = pgnet.GPNetwork(data, order, True, [("a", "b"), ("b", "c"), ("d", "b")], **options)
     network._model.belief[:] = 1
-    space = ParameterSpace(network._model)
+    space = ParameterSpace(replace(network._model, **terms))
     found = Chain(
         space, grids.lay_out(space, 2, 2 * (begin == "rest")), np.random.default_rng(1), 20, 0
     )
@@ -62,8 +73,15 @@ def residuals(grid, state, paths, weights, own):
     errors -= weights[:, :sources] @ passed[grid.sources]
     errors -= weights[:, sources:raw] @ state.design[:, sources:raw].T
     now, last = np.array([whitening(grid, own[i], i) for i in range(len(own))]).swapaxes(0, 1)
-    common = weights[:, raw:-1] @ state.design[:, raw:-1].T
+    factors = slice(raw, raw + len(state.factor_size))
+    common = weights[:, factors] @ state.design[:, factors].T
     return (now * errors - last * np.roll(errors, 1, axis=1) - common) * (now != 0), now
+
+
+def driven(state, weights):
+    """(P, G) what the hidden drivers add to the readings."""
+    columns = slice(-1 - len(state.driver_own), -1)
+    return weights[:, columns] @ state.design[:, columns].T
 
 
 def log_marginal(grid, state, i, own_i, chosen):
@@ -72,8 +90,9 @@ def log_marginal(grid, state, i, own_i, chosen):
     own[i] = own_i
     decay, noise = np.exp(own_i[[k.DECAY, k.NOISE]])
     slabs = state.choice[[0] * len(grid.sources) + [1] * (grid.link.shape[1] - len(grid.sources))]
-    centres = np.pad(decay * slabs[:, 1], (0, len(state.factor_size) + 1))[chosen]
-    widths = np.r_[decay * slabs[:, 2], state.loading_variance[i] ** 0.5, grid.priors.level][chosen]
+    on_readings = [grid.priors.driver_loading] * len(state.driver_own) + [grid.priors.level]
+    centres = np.pad(decay * slabs[:, 1], (0, len(state.factor_size) + len(on_readings)))[chosen]
+    widths = np.r_[decay * slabs[:, 2], state.loading_variance[i] ** 0.5, on_readings][chosen]
     seen, held, first = grid.counts[i] > 0, ~np.isnan(grid.clamp[i]), grid.step == 0
     start = np.exp(own_i[k.START if grid.priors.start_level else k.DRIVE])
 
@@ -81,11 +100,11 @@ def log_marginal(grid, state, i, own_i, chosen):
         paths, weights = state.paths.copy(), state.weights.copy()
         weights[i] = 0
         paths[i], weights[i, chosen], offsets = np.split(free, [size, size + len(chosen)])
-        level, shift = weights[i, -1], offsets[series] if len(offsets) else 0
+        level, offset = weights[i, -1], offsets[series] if len(offsets) else 0
         away = level - state.start[i] if grid.priors.start_level else 0
         return np.concatenate([
             residuals(grid, state, paths, weights, own)[0].ravel(),
-            (level + shift + paths[i] - grid.sums[i])[seen] / noise,
+            (level + offset + paths[i] + driven(state, weights)[i] - grid.sums[i])[seen] / noise,
             100 * (level + paths[i] - grid.clamp[i])[held],
             (paths[i, first] + away) / start,
             (weights[i, chosen] - centres) / widths,
@@ -119,7 +138,7 @@ def test_a_node_is_integrated_out_exactly(warm, i):
     used, gaps = np.flatnonzero(state.active[i]), []
     for chosen in (used, used[1:], np.union1d(used, len(grid.sources))):
         own = state.own[i] + 0.3 * rng.normal(size=5)
-        if len(chosen) > len(state.factor_size):
+        if len(chosen) > len(state.factor_size) + len(state.driver_own):
             band = node.band_of(grid, state, i, own, one.outside)
             room = np.empty((2, len(band.pulled) + 2, len(chosen)))
             columns = update.Columns(chosen, state.design[:, chosen], room)
@@ -128,6 +147,86 @@ def test_a_node_is_integrated_out_exactly(warm, i):
             gaps.append(found - log_marginal(grid, state, i, own, chosen))
     assert len(gaps) > 1
     assert np.ptp(gaps) < 1e-6
+
+
+def test_the_energy_of_a_shift_is_that_of_the_stated_equations(warm):
+    grid, state, rng = warm._grid, warm.state, np.random.default_rng(0)
+    loadings, levels = rng.normal(size=4), state.weights[:, [-1]]
+    falls = shift.falls_of(grid, loadings * rng.random(4))
+    anywhere = bool(grid.priors.start_level)
+
+    def dense(curve):
+        paths = state.paths - falls * curve
+        fitted = levels + state.offset + paths + driven(state, state.weights)
+        errors = fitted + np.outer(loadings, curve) - grid.sums
+        errors *= grid.counts * np.exp(-state.own[:, [k.NOISE]])
+        starts = paths[:, grid.step == 0] + anywhere * (levels - state.start[:, None])
+        starts *= np.exp(-state.own[:, [k.START if anywhere else k.DRIVE]])
+        held = 100 * np.nan_to_num(levels + paths - grid.clamp)
+        equations = residuals(grid, state, paths, state.weights, state.own)[0]
+        return sum((part**2).sum() for part in (errors, starts, held, equations)) / 2
+
+    energy = shift.shift_energy(grid, state, loadings, falls)
+    for curve in rng.normal(size=(3, len(grid.step))):
+        found = curve @ precision_of(energy) @ curve / 2 - energy[:, 3] @ curve
+        assert found == pytest.approx(dense(curve) - dense(0 * curve), rel=1e-8)
+
+
+def precision_of(energy):
+    below = np.diag(energy[1:, 1], -1) + np.diag(energy[2:, 2], -2)
+    return np.diag(energy[:, 0]) + below + below.T
+
+
+@pytest.mark.parametrize(
+    ("decay", "rate"),
+    [(0.05, 0.2), (1.0, 1.0), (3.0, 0.4), (200.0, 900.0), (0.7, driver_law.WHITE)],
+)
+def test_the_law_of_a_driver_is_exact_at_any_speed(decay, rate):
+    """Two series with uneven steps. The fastest rate stands for order 1."""
+    rng, step = np.random.default_rng(0), np.array([0, 0.5, 0.5, 0.1, 2, 0, 0.3, 0.3])
+    energy, order = np.zeros((8, 4)), 1 if rate == driver_law.WHITE else 2
+    for g in range(2, 8):
+        node.add_row(energy, g, *rng.normal(size=4))
+    lone = {"coupling": np.zeros((1, 1)), "decay": np.array([decay]), "rate": rate}
+    (drift, rest), times, series = state_space(lone, order), step.cumsum(), (step == 0).cumsum()
+    prior = (linalg.expm(abs(times[:, None] - times)[..., None, None] * drift) @ rest)[..., 0, 0]
+    prior *= 1.3**2 / rest[0, 0] * (series[:, None] == series)
+    covariance = np.linalg.inv(np.linalg.inv(prior) + precision_of(energy))
+    mean = covariance @ energy[:, 3]
+
+    band, value = driver_law.driver_law(step, decay, rate, 1.3, energy)
+    wanted = mean @ energy[:, 3] + np.log(np.linalg.det(covariance) / np.linalg.det(prior))
+    assert value == pytest.approx(wanted / 2, abs=1e-6)
+    centre, *others = (  # a draw is linear in its random numbers
+        driver_law.draw_driver(band, SimpleNamespace(standard_normal=iter(numbers).__next__))
+        for numbers in np.eye(17, 16, -1)
+    )
+    np.testing.assert_allclose(centre, mean, atol=1e-6)
+    np.testing.assert_allclose((others - centre).T @ (others - centre), covariance, atol=1e-6)
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_the_parameters_of_a_driver_against_weighted_draws_from_the_prior(smooth):
+    """Two readings of the driver's part, a step apart. Only the loadings' common size moves."""
+    rng, step, seen = np.random.default_rng(0), np.array([0, 1.0]), np.array([1.6, 1.5])
+    laws = np.array([[1.5, 0, 1.5], [0, 0, 2]])
+    priors = SimpleNamespace(drivers=laws, driver_loading=0.6)
+    grid = SimpleNamespace(step=step, smooth=smooth, power=1.0, priors=priors)
+    own, loadings, found = np.zeros(2), np.ones(3), []
+    for _ in range(6000):
+        energy = np.zeros((2, 4))
+        energy[:, 0], energy[:, 3] = 25 * loadings @ loadings, 25 * np.linalg.norm(loadings) * seen
+        loadings *= drivers._update_own(grid, own, loadings, energy, rng)[1]
+        found.append([*own, np.linalg.norm(loadings)])
+
+    logs = rng.normal(laws[:, 0], laws[:, 2], (100_000, 2)).T
+    (rate, decay), size = np.exp(logs), 0.6 * np.sqrt(rng.chisquare(3, 100_000))
+    alike = np.exp(-decay) + smooth * decay * (np.exp(-decay) - np.exp(-rate)) / (rate - decay)
+    signs = np.array([[1], [-1]])  # the readings' sum and difference are independent
+    variances = size**2 * (1 + signs * alike) + 1 / 25
+    weights = stats.norm.pdf((seen[0] + signs * seen[1]) / 2**0.5, 0, variances**0.5).prod(axis=0)
+    wanted = np.average([*logs, size], axis=1, weights=weights)
+    assert (abs(np.mean(found, axis=0) - wanted) < [0.25, 0.25, 0.05]).all()
 
 
 @pytest.mark.parametrize("rate", [0.3, 2.0, 50.0])
@@ -173,7 +272,15 @@ def test_the_choice_of_parents_against_all_subsets(power):
     wanted = special.softmax(logs) @ abs(patterns[:, :3])
 
     both, precision = np.array([columns, 0 * columns]), width**-2.0
-    fields = power, power * response @ columns, precision, precision, centre * precision, np.ones(4)
+    fields = (
+        np.zeros((0, 0)),
+        power,
+        power * response @ columns,
+        precision,
+        precision,
+        centre * precision,
+        np.ones(4),
+    )
     regression = parents.Regression(both, *fields, np.empty((4, 4)), np.zeros(4, bool))
     active, chances, states = np.arange(4) == 3, np.empty((4000, 3)), []
     for row in chances:

@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from pgnet.gp.engines.paths.driver_start import start_drivers
 from pgnet.gp.engines.paths.grid import OWN_PARAMETERS, Layout
 from pgnet.gp.engines.paths.kernel import state as k
+from pgnet.gp.engines.paths.kernel.drivers import sweep_drivers
+from pgnet.gp.engines.paths.kernel.row_levels import sweep_row_levels
 from pgnet.gp.engines.paths.kernel.state import State
 from pgnet.gp.engines.paths.kernel.sweep import sweep_network, sweep_rest
 from pgnet.gp.model.parameters import ParameterSpace
@@ -26,13 +29,18 @@ class Chain:
     def __init__(
         self, space: ParameterSpace, layout: Layout, rng: Any, warm_up: int, most_steps: int
     ) -> None:
-        self._space, self._grid, self._points, self._rng = space, layout.grid, layout.points, rng
+        self._space, self._grid, self._rows, self._rng = space, layout.grid, layout.rows, rng
         self._warm_up, self.most_steps, self.evidence = warm_up, most_steps, np.zeros(space.links)
-        self.path_sums, self._undone = np.zeros((3, len(layout.points), space.nodes)), 0
+        self.path_sums, self._undone = np.zeros((3, *layout.rows.readings.shape)), 0
+        self._row_levels = np.zeros(len(layout.rows.points))
         grid, factors, priors = layout.grid, space.model.factors, layout.grid.priors
         size, points = grid.counts.shape
-        design = np.pad(layout.inputs, ((0, 0), (len(grid.sources), factors + 1)))
-        design[:, grid.link.shape[1] : -1] = rng.normal(size=(points, factors))
+        self._factors = slice(grid.link.shape[1], grid.link.shape[1] + factors)  # of the design
+        self._drivers = slice(self._factors.stop, -1)
+        after_inputs = factors + space.model.hidden + 1
+        design = np.pad(layout.inputs, ((0, 0), (len(grid.sources), after_inputs)))
+        design[:, self._factors] = rng.normal(size=(points, factors))
+        design[:, self._drivers], driver_own = start_drivers(space.model, layout)
         centres = rng.normal(priors.nodes[:, k.CENTRE], 0.3 * priors.nodes[:, k.SHARED])
         centres[k.DECAY] = min(centres[k.DECAY], np.log(0.5 * k.FASTEST / grid.usual_step))
         share = rng.uniform(0.1, 0.4)
@@ -52,6 +60,7 @@ class Chain:
             factor_size=np.full(factors, priors.factor_size[k.CENTRE]),
             loading_variance=np.full((size, factors), np.exp(2 * priors.factor_size[k.CENTRE])),
             delay=np.array([priors.longest_delay * share, np.log(share / (1 - share))]),
+            driver_own=driver_own,
         )
 
     def warm_up(self) -> None:
@@ -65,9 +74,8 @@ class Chain:
         for _ in range(draws):
             for _ in range(thinning):
                 total += self._sweep(edges=True)
-            state = self.state
             theta.append(self._theta())
-            fitted = (state.paths + state.offset)[:, self._points].T + state.weights[:, -1]
+            fitted = self._fitted()
             self.path_sums += np.ones_like(fitted), fitted, fitted**2
         undone = np.full(draws, self._undone / (draws * thinning))
         return Block(total / (draws * thinning), {"theta": np.array(theta, "f4"), "undone": undone})
@@ -82,7 +90,20 @@ class Chain:
             chances += (self.state.links != 0) * 1.0 - (trial.links != 0)
             self._undone += 1
         sweep_rest(self._grid, self.state, self._rng)
+        if self._space.model.hidden:
+            sweep_drivers(self._grid, self.state, self._rng)
+        if self._space.model.normalised:
+            levels = self._rows, self._row_levels
+            sums, squares = sweep_row_levels(self._grid, self.state, *levels, self._rng)
+            self._grid = self._grid._replace(sums=sums, squares=squares)
         return chances
+
+    def _fitted(self) -> Floats:
+        """(N, P) the readings without their own noise, so with the drivers and the rows' levels."""
+        state, points = self.state, self._rows.points
+        own = (state.paths + state.offset)[:, points].T + state.weights[:, -1]
+        drivers = state.design[points, self._drivers] @ state.weights[:, self._drivers].T
+        return own + drivers + np.outer(self._row_levels, self._rows.loadings)
 
     def _is_stable(self, state: State) -> bool:
         """Whether the network settles in every condition. Only nodes on loops matter for that."""
@@ -104,13 +125,17 @@ class Chain:
     def _theta(self) -> Floats:
         """The state in the model's coordinates."""
         state, priors, shrink = self.state, self._grid.priors, np.sqrt(self._grid.weight)
-        loadings = state.weights[:, self._grid.link.shape[1] : -1] / np.exp(state.factor_size)
+        loadings = state.weights[:, self._factors] / np.exp(state.factor_size)
+        driver_own = state.driver_own - priors.drivers[:, k.CENTRE]
         parts = dict(zip(OWN_PARAMETERS, (state.own - priors.nodes[:, k.CENTRE]).T, strict=True))
         parts |= {
             "strength": state.links,
             "loadings": loadings.ravel(),
             "factor_size": state.factor_size - priors.factor_size[k.CENTRE],
             "delay": state.delay[1:] - priors.delay[k.CENTRE],
+            "drivers": state.weights[:, self._drivers].ravel() / shrink,
+            "driver_decay": driver_own[:, k.DECAY],
+            "driver_rate": driver_own[:, k.RATE],
             "mean": state.weights[:, -1] / shrink,
             "start_level": state.start / shrink,
         }

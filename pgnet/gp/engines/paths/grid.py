@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgnet.data.container import Data
+from pgnet.gp.engines.paths.kernel.row_levels import Rows
 from pgnet.gp.engines.paths.kernel.state import Grid, Priors
 from pgnet.gp.model import priors
 from pgnet.gp.model.inputs import input_units
@@ -15,6 +16,7 @@ from pgnet.jit import Floats, Ints
 OWN_PARAMETERS = ("rate", "decay", "scale", "noise", "start_spread")  # as `State.own` has them
 _MOST_STEPS = 24  # in one gap
 _SAME_TIME = 1e-3  # of the median gap
+_NODES_TO_A_DRIVER = 3  # in the work of a sweep, which draws each driver three times
 _FIXED = 1e-6  # the standard deviation of a level that is given
 
 
@@ -23,7 +25,7 @@ class Layout(NamedTuple):
 
     grid: Grid
     inputs: Floats  # (G, inputs) over each step
-    points: Ints  # (N,) each row's
+    rows: Rows
 
 
 def _steps(data: Data, fineness: int) -> tuple[Floats, Ints]:
@@ -37,7 +39,8 @@ def sweep_work(model: Model, fineness: int) -> float:
     """Estimated microseconds of one core for a sweep over all nodes."""
     columns = len(np.unique(model.pairs[:, 0])) + len(model.data.input_names)
     points = _steps(model.data, fineness)[1].sum() + len(model.data.series_names)
-    return float(points * len(model.data.nodes) * (0.4 + 0.003 * columns) + 150)
+    nodes = len(model.data.nodes) + _NODES_TO_A_DRIVER * model.hidden + model.normalised
+    return float(points * nodes * (0.4 + 0.003 * columns) + 150)
 
 
 def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
@@ -47,7 +50,8 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
 
     Where the baseline used up readings, the adjusted table is stretched to make up for them, and
     its likelihood is weighted. The kernel cannot weight a likelihood. So it sees the table without
-    the stretch, with every mean shrunk alike, and leaves out that share of the log determinant.
+    the stretch, with every mean and driver shrunk alike, and leaves out that share of the log
+    determinant.
     """
     model, data, drive = space.model, space.model.likelihood.data, space.model.likelihood.drive
     gaps, counts = _steps(model.data, fineness)
@@ -59,7 +63,9 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     spans = np.column_stack([firsts, np.append(firsts[1:], len(step))])
 
     shrink, average = np.sqrt(model.baseline.weight), np.nanmean(model.adjusted.values, axis=0)
-    values = np.nan_to_num(shrink * (data.values - average) / space.spread)
+    standard = np.ascontiguousarray(shrink * (data.values - average) / space.spread)
+    rows = Rows(points, standard, shrink * space.coordinates.row_noise.sum(axis=0) / space.spread)
+    values = np.nan_to_num(standard)
     moments = np.zeros((3, len(step), space.nodes))
     for total, part in zip(moments, (data.seen, values, values**2), strict=True):
         np.add.at(total, points, part)
@@ -89,7 +95,7 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
         power=1 / model.widening,
         priors=_priors(space, shrink),
     )
-    return Layout(grid, shrink * priors.EFFECT_UNIT * inputs / input_units(data), points)
+    return Layout(grid, shrink * priors.EFFECT_UNIT * inputs / input_units(data), rows)
 
 
 def _priors(space: ParameterSpace, shrink: float) -> Priors:
@@ -101,6 +107,8 @@ def _priors(space: ParameterSpace, shrink: float) -> Priors:
         priors.LONGEST_DELAY * model.delay,
         np.array(priors.FACTOR_SIZE),
         priors.LOADING_TAILS,
+        np.array([priors.DRIVER_RATE, priors.DRIVER_DECAY]),
+        shrink * priors.DRIVER_LOADING.own,
         shrink * table["mean"].own if "mean" in space.blocks else _FIXED,
         shrink * table["start_level"].own * (model.begin == "anywhere"),
         priors.FLAT,

@@ -23,6 +23,7 @@ class Band(NamedTuple):
 
     whitening: Floats  # (2, G)
     rows: Floats  # (G + 2, 3) the factors of x[g], x[g-1] and x[g-2] in the whitened equations
+    trust: Floats  # (G,) the precision of the readings at each point
     pins: Floats  # (G,) the precision with which readings, clamps and starts fix level plus x
     pinned: float  # the sum of those precisions times the values that they fix it to
     root: Floats  # (G + 2, 3) the Cholesky factor of x's precision, with its diagonal inverted
@@ -126,7 +127,7 @@ def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> B
     density = 2 * decay * (1 + decay / rate) * np.exp(2 * own[DRIVE])
     whiten(step, grid.clamp[i], rate, density, whitening)
     precision, energy, linear = np.exp(-2 * own[NOISE]), np.zeros((size, 4)), np.empty(size)
-    normaliser, misfit, scale, pace = 0.0, 0.0, 1.0, 0.0
+    trust, normaliser, misfit, scale, pace = np.empty(size), 0.0, 0.0, 1.0, 0.0
     for g in range(size):
         now, last, before, pin, aim = whitening[0, g], whitening[1, g], pace, 0.0, 0.0
         if now:
@@ -140,8 +141,9 @@ def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> B
             rows[g, 0] = np.exp(-own[DRIVE])
         add_row(energy, g, rows[g, 0], rows[g, 1], rows[g, 2], 0.0)
         count = grid.counts[i, g]
-        energy[g, 0] += precision * count
-        pins[g] = pin + precision * count
+        trust[g] = precision * count
+        energy[g, 0] += trust[g]
+        pins[g] = pin + trust[g]
         linear[g] = pin * aim + precision * grid.sums[i, g]
         misfit += (pin * aim**2 + precision * grid.squares[i, g]) / 2
         normaliser, scale = normaliser - count * own[NOISE], scale * rows[g, 0]
@@ -163,7 +165,7 @@ def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> B
     for series, (first, end) in enumerate(grid.spans):
         curvature, slope, total, one, two = grid.priors.offset**-2, 0.0, 0.0, 0.0, 0.0
         for g in range(first, end):
-            weight = precision * grid.counts[i, g]
+            weight = trust[g]
             ties[g] = (weight - root[g, 1] * one - root[g, 2] * two) * root[g, 0]
             one, two, total = ties[g], one, total + weight
             curvature += weight - one**2
@@ -171,27 +173,28 @@ def band_of(grid: Grid, state: State, i: int, own: Floats, outside: Floats) -> B
         offsets[series, 0], offsets[series, 1] = 1 / np.sqrt(curvature), total
         pulled[size + series] = slope / np.sqrt(curvature)
         value += (slope**2 / curvature - np.log(curvature)) / 2
-    return Band(whitening, rows, pins, pinned, root, pulled, ties, offsets, value)
+    return Band(whitening, rows, trust, pins, pinned, root, pulled, ties, offsets, value)
 
 
 @hot
-def carry(spans: Ints, band: Band, design: Floats, white_from: int, out: Floats) -> None:
+def carry(spans: Ints, band: Band, design: Floats, factors: int, drivers: int, out: Floats) -> None:
     """Fill in `out` (2, G + 2 + offsets, columns), from which the columns' Gram matrix follows.
 
     The first part is the whitened design z. The second is root^-1 rows^T z, two rows further on.
-    With path and offsets integrated out, the Gram matrix is the first's less the second's.
-    The factors, from the column `white_from` on, are white already. The last column is the level.
+    With path and offsets integrated out, the Gram matrix is the first's less the second's, plus
+    that of `on_readings`. The design ends in so many `factors`, which are white already, so many
+    `drivers`, and the level.
     """
     size, white, seen, width = len(design), out[0], out[1], design.shape[1]
+    first_driver = width - 1 - drivers
     for j in range(width):
         white[0, j] = white[size, j] = white[size + 1, j] = seen[0, j] = seen[1, j] = 0.0
     for g in range(1, size):
         now, last = band.whitening[0, g], band.whitening[1, g]
         for j in range(width):
             white[g, j] = now * design[g, j] - last * design[g - 1, j]
-        for j in range(white_from, width):
-            white[g, j] = design[g, j] if now else 0.0
-    pins = 0.0
+        for j in range(first_driver - factors, width):
+            white[g, j] = design[g, j] if now and j < first_driver else 0.0
     for g in range(size):
         inverse = band.root[g, 0]
         a, b = band.rows[g, 0] * inverse, band.rows[g + 1, 1] * inverse
@@ -201,9 +204,9 @@ def carry(spans: Ints, band: Band, design: Floats, white_from: int, out: Floats)
         before, last, new = seen[g], seen[g + 1], seen[g + 2]
         for j in range(width):
             new[j] = a * here[j] + b * one[j] + c * two[j] - near * last[j] - far * before[j]
+        for j in range(first_driver, width - 1):
+            new[j] -= band.trust[g] * design[g, j] * inverse
         new[width - 1] -= band.pins[g] * inverse
-        pins += band.pins[g]
-    white[size, width - 1] = np.sqrt(pins)
     for series, (first, end) in enumerate(spans):
         new, (inverse, total) = seen[size + 2 + series], band.offsets[series]
         for j in range(width):
@@ -212,4 +215,21 @@ def carry(spans: Ints, band: Band, design: Floats, white_from: int, out: Floats)
             tie, row = band.ties[g] * inverse, seen[g + 2]
             for j in range(width):
                 new[j] -= tie * row[j]
+            for j in range(first_driver, width - 1):
+                new[j] -= band.trust[g] * design[g, j] * inverse
         new[width - 1] -= total * inverse
+
+
+@kernel
+def on_readings(band: Band, design: Floats, drivers: int) -> Floats:
+    """The Gram matrix of the design's last columns, the `drivers` and the level, given the path."""
+    gram, first = np.zeros((drivers + 1, drivers + 1)), design.shape[1] - 1 - drivers
+    gram[drivers, drivers] = band.pins.sum()
+    for a in range(drivers):
+        for g in range(len(design)):
+            weighted = band.trust[g] * design[g, first + a]
+            for b in range(drivers):
+                gram[a, b] += weighted * design[g, first + b]
+            gram[a, drivers] += weighted
+        gram[drivers, a] = gram[a, drivers]
+    return gram

@@ -11,6 +11,7 @@ class Regression(NamedTuple):
     """The weights w have the log density (right + signs pull)' w - w' (Gram + ridge) w / 2."""
 
     columns: Floats  # (2, rows, C) the Gram matrix is that of the first less that of the second
+    corner: Floats  # (n, n) adds to the Gram matrix of the last n columns, which are no candidates
     power: float  # of the likelihood: it multiplies the Gram matrix, and `right` includes it
     right: Floats  # (C,)
     precision: Floats  # (C,) of the prior
@@ -31,8 +32,11 @@ def learn_rows(regression: Regression, chosen: Ints) -> None:
             for a in range(len(new)):
                 picked[0, g, a], picked[1, g, a] = columns[0, g, new[a]], -columns[1, g, new[a]]
         rows = np.dot(picked.reshape(-1, len(new)).T, columns.reshape(-1, columns.shape[2]))
+        first = rows.shape[1] - len(regression.corner)
         for a, j in enumerate(new):
             regression.known[j] = True
+            for k in range(len(regression.corner) if j >= first else 0):
+                rows[a, first + k] += regression.corner[j - first, k]
             for k in range(rows.shape[1]):
                 regression.gram[j, k] = regression.power * rows[a, k]
 

@@ -1,14 +1,15 @@
 """The model on a grid of G times, and the state of one chain.
 
 Readings are standardised, and time counts median gaps. A reading is the node's level, plus its
-series' offset, plus the path x, plus noise. Over the step of length h that ends at point g, node i
-obeys the trapezoid rule
+series' offset, plus the path x, plus the hidden drivers times their loadings, plus noise. Over the
+step of length h that ends at point g, node i obeys the trapezoid rule
 
     (x[g] - x[g-1]) / h + decay (x[g] + x[g-1]) / 2 = design[g] . weights[i] + driving noise
 
 where the design's first columns are the sources' paths, a `delay` before the middle of the step,
 and the inputs. Once the driving noise is whitened, it is the common factors times their loadings,
-plus a standard normal *residual*. The factors and the level are the design's last columns.
+plus a standard normal *residual*. The factors are the design's next columns. Its last are those
+that add to the readings and not to the rule: the drivers, and then the level.
 """
 
 from typing import Any, NamedTuple
@@ -30,7 +31,9 @@ class Priors(NamedTuple):
     longest_delay: float  # 0 if there is none
     factor_size: Floats  # (3,) on its logarithm
     tails: float  # the loadings' degrees of freedom
-    level: float  # standard deviations, as are the next two
+    drivers: Floats  # (2, 3) on the logs of a hidden driver's RATE and DECAY
+    driver_loading: float  # standard deviations, as are the next three
+    level: float
     start_level: float  # 0 if each series starts at rest
     offset: float
 
@@ -73,3 +76,4 @@ class State(NamedTuple):
     factor_size: Floats  # (factors,) logarithms
     loading_variance: Floats  # (P, factors) given which the loadings are normal
     delay: Floats  # (2,) the delay, and the logit of its share
+    driver_own: Floats  # (hidden, 2) the logs of each driver's RATE and DECAY

@@ -6,7 +6,14 @@ import numpy as np
 
 from pgnet.gp.engines.paths.kernel import delay, parents
 from pgnet.gp.engines.paths.kernel import state as k
-from pgnet.gp.engines.paths.kernel.node import Band, band_of, carry, draw_along, from_targets
+from pgnet.gp.engines.paths.kernel.node import (
+    Band,
+    band_of,
+    carry,
+    draw_along,
+    from_targets,
+    on_readings,
+)
 from pgnet.gp.engines.paths.kernel.parents import Regression
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.model.kernel.graph_prior import EDGE, EFFECT, SIZE, WIDTH
@@ -135,7 +142,8 @@ def _regress(
     """The node's regression on some `columns`, at the parameters `own` that gave the `band`."""
     which, design, room = columns
     size, factors, decay = len(which), len(state.factor_size), np.exp(own[k.DECAY])
-    carry(grid.spans, band, design, size - 1 - factors, room)
+    drivers = len(state.driver_own)
+    carry(grid.spans, band, design, factors, drivers, room)
     right, precision, ridge = np.empty(size), np.empty(size), np.empty(size)
     pull, signs = np.zeros(size), np.empty(size)
     for at, j in enumerate(which):
@@ -143,22 +151,27 @@ def _regress(
         if factor < 0:
             slab = state.choice[EDGE if j < len(grid.sources) else EFFECT]
             variance, pull[at] = (decay * slab[WIDTH]) ** 2, slab[SIZE] / (decay * slab[WIDTH] ** 2)
+        elif factor < factors:
+            variance = state.loading_variance[node.i, factor]
         else:
-            variance = (
-                state.loading_variance[node.i, factor] if factor < factors else grid.priors.level**2
-            )
+            variance = (grid.priors.driver_loading if at < size - 1 else grid.priors.level) ** 2
         # Each step gives log(1 - loop * weight), here to the second order.
         loop = node.loops[j] * delay.response(grid, own)
         right[at], precision[at], signs[at] = -loop, 1 / variance, node.signs[j]
         ridge[at] = precision[at] + grid.power * loop**2 / len(design)
     right[-1] += band.pinned
+    for at in range(size - 1 - drivers, size - 1):
+        trust = np.exp(-2 * own[k.NOISE])
+        for g in range(len(design)):
+            right[at] += trust * grid.sums[node.i, g] * design[g, at]
     for g in range(len(band.pulled)):
         for at in range(size):
             right[at] += band.pulled[g] * room[1, g + 2, at]
     for at in range(size):
         right[at] *= grid.power
     gram, known = np.empty((size, size)), np.zeros(size, np.bool_)
-    return Regression(room, grid.power, right, precision, ridge, pull, signs, gram, known)
+    corner = on_readings(band, design, drivers)
+    return Regression(room, corner, grid.power, right, precision, ridge, pull, signs, gram, known)
 
 
 @kernel
