@@ -40,7 +40,7 @@ class Chain:
         after_inputs = factors + space.model.hidden + 1
         design = np.pad(layout.inputs, ((0, 0), (len(grid.sources), after_inputs)))
         design[:, self._factors] = rng.normal(size=(points, factors))
-        design[:, self._drivers], driver_own = start_drivers(space.model, layout)
+        design[:, self._drivers], driver_own = start_drivers(space, layout)
         centres = rng.normal(priors.nodes[:, k.CENTRE], 0.3 * priors.nodes[:, k.SHARED])
         centres[k.DECAY] = min(centres[k.DECAY], np.log(0.5 * k.FASTEST / grid.usual_step))
         share = rng.uniform(0.1, 0.4)

@@ -4,25 +4,24 @@ import numpy as np
 
 from pgnet.gp.engines.paths.grid import Layout
 from pgnet.gp.engines.paths.kernel import state as k
-from pgnet.gp.model.statement import Model
+from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.jit import Floats
 
 
-def start_drivers(model: Model, layout: Layout) -> tuple[Floats, Floats]:
+def start_drivers(space: ParameterSpace, layout: Layout) -> tuple[Floats, Floats]:
     """The drivers' values (G, hidden), and their log rates and log decays (hidden, 2).
 
-    The values are the readings' regression on the loadings of `Model.driver_start`. Without that,
-    they are the readings' principal components, and the parameters are at their priors' centres.
+    The parameters are those that every engine starts from, and the values are the readings'
+    regression on those loadings.
     """
-    grid, readings = layout.grid, np.nan_to_num(layout.rows.readings)
-    values = np.zeros((len(grid.step), model.hidden))
-    own = np.tile(grid.priors.drivers[:, k.CENTRE], (model.hidden, 1))
-    if not model.hidden:
-        return values, own
-    if model.driver_start is None:
-        loadings = np.linalg.eigh(readings.T @ readings).eigenvectors[:, ::-1][:, : model.hidden]
-    else:
-        loadings, (own[:, k.DECAY], own[:, k.RATE]) = np.split(model.driver_start, [-2])
-    scores = np.linalg.lstsq(loadings, readings.T)[0].T
-    values[layout.rows.points, : scores.shape[1]] = scores / scores.std(axis=0).clip(1e-9)
+    grid, rows, hidden = layout.grid, layout.rows, space.model.hidden
+    values = np.zeros((len(grid.step), hidden))
+    own = np.tile(grid.priors.drivers[:, k.CENTRE], (hidden, 1))
+    if hidden:
+        start = space.split(space.theta(space.split(space.starts()[0])))
+        own[:, k.DECAY] += start["driver_decay"]
+        own[:, k.RATE] += start["driver_rate"] if grid.smooth else 0.0
+        loadings = start["drivers"].reshape(space.nodes, hidden)
+        scores = np.linalg.lstsq(loadings, np.nan_to_num(rows.readings).T)[0].T
+        values[rows.points] = scores / scores.std(axis=0).clip(1e-9)
     return values, own
