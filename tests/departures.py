@@ -29,7 +29,9 @@ def slow_driver(rng, values, times, strength):
 
 
 def shared_error(rng, values, times, strength):
-    return values + 0.8 * strength * np.outer(rng.standard_normal(len(times)), loadings(rng, values))
+    return values + 0.8 * strength * np.outer(
+        rng.standard_normal(len(times)), loadings(rng, values)
+    )
 
 
 def cycle(rng, values, times, strength):
@@ -87,7 +89,9 @@ def band_passed(rng, values, times, strength):
 
 def spells(rng, values, times, strength):
     level = wander(rng, times, 25)
-    return values * np.exp(0.8 * strength * (level if rng.random() < 0.5 else np.sign(level)))[:, None]
+    return (
+        values * np.exp(0.8 * strength * (level if rng.random() < 0.5 else np.sign(level)))[:, None]
+    )
 
 
 def unlike_people(rng, values, times, strength):
@@ -110,10 +114,14 @@ def network(rng, nodes, directed):
     """(P, P) strengths [target, source], with about one edge for each node."""
     shape, size = (nodes, nodes), (0.5, 0.9) if directed else (0.25, 0.45)
     coupling = rng.uniform(*size, shape) * rng.choice([-1, 1], shape)
-    coupling *= (rng.random(shape) < (1.2 if directed else 2.2) / (nodes - 1)) & ~np.eye(nodes, dtype=bool)
+    coupling *= (rng.random(shape) < (1.2 if directed else 2.2) / (nodes - 1)) & ~np.eye(
+        nodes, dtype=bool
+    )
     if not directed:
         coupling = np.triu(coupling) + np.triu(coupling).T
-    return coupling / max(1.0, np.linalg.eigvals(coupling).real.max() / (0.55 if directed else 0.85))
+    return coupling / max(
+        1.0, np.linalg.eigvals(coupling).real.max() / (0.55 if directed else 0.85)
+    )
 
 
 def table(seed, kinds=(), directed=False, nodes=8, rows=300, strength=1.0, gap=0.6, uneven=False):
@@ -126,8 +134,12 @@ def table(seed, kinds=(), directed=False, nodes=8, rows=300, strength=1.0, gap=0
     steps = rng.exponential(1.0, rows // series).cumsum() if uneven else np.arange(rows // series)
     options = {"decay": decay, "rate": rng.uniform(1.5, 4), "noise": 0.0}
     weights = coupling * np.sqrt(np.outer(decay, decay))
-    values = np.vstack([reference.simulate(rng, gap * steps, weights, **options) for _ in range(series)])
-    values = values / values.std(axis=0) + rng.uniform(0.15, 0.35, nodes) * rng.normal(size=values.shape)
+    values = np.vstack(
+        [reference.simulate(rng, gap * steps, weights, **options) for _ in range(series)]
+    )
+    values = values / values.std(axis=0) + rng.uniform(0.15, 0.35, nodes) * rng.normal(
+        size=values.shape
+    )
     times = np.tile(steps, series).astype(float)
     for kind in kinds:
         values = KINDS[kind](rng, values, times, strength)

@@ -32,6 +32,14 @@ Depth = Annotated[str | None, Option(metavar="COL", help="For counts: the column
 Hidden = Annotated[
     int | None, Option(metavar="N", min=0, help="Hidden drivers. By default, chosen.")
 ]
+Cycles = Annotated[str | None, Option(metavar="24h,7d", help="Known periods. Others are found.")]
+Without = Annotated[
+    str | None,
+    Option(
+        metavar="A,B",
+        help="Do not look for: warp, outliers, stride, spread, cycles, steps, hidden, widening, all.",
+    ),
+]
 Targets = Annotated[
     str | None, Option(metavar="MAP", help="Known targets, like drug=MEK:inhibitor,egf=EGFR.")
 ]
@@ -106,9 +114,8 @@ def network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
     """The model, by the options that `fit` and `search` share."""
     from pgnet.gp.model.inputs import parse_targets
 
-    plain = {name: given[name] for name in ("order", "directed", "begin")}
-    if given.get("hidden") is not None:
-        plain["hidden"] = given["hidden"]
+    plain = {name: given[name] for name in ("order", "directed", "begin", "hidden")}
+    plain |= {name: _names(given[name]) or () for name in ("cycles", "without")}
     targets = None if given["targets"] is None else parse_targets(given["targets"])
     regulators = _names(given["regulators"])
     return pgnet.GPNetwork(read(given), **plain, regulators=regulators, targets=targets)

@@ -25,7 +25,7 @@ def show_network(result: "pgnet.Estimate", fdr: float, written: list[Path]) -> N
     typer.echo(f"The strongest evidence (weights are per {unit}; strengths have no unit):\n")
     shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
     typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
-    typer.echo("\n".join([result.summary(), *result.notes()]))
+    typer.echo("\n".join([result.summary(), result.verdict, *result.notes()]))
     _finish(result, written)
 
 

@@ -88,12 +88,17 @@ class Data:
         """`columns` (N, C) at other `times` in the `series`, on straight lines between the rows.
 
         Before a series' first row and after its last, they are `beyond`, or else as in that row.
+        The table's own `times` give the columns themselves, also where rows share a time.
         """
+        if times is self.times:
+            return columns
         found = np.empty((len(times), columns.shape[1]))
         for one in np.unique(series):
             known, wanted = self.series == one, series == one
             for at, column in enumerate(columns[known].T):
-                found[wanted, at] = np.interp(times[wanted], self.times[known], column, *[beyond] * 2)
+                found[wanted, at] = np.interp(
+                    times[wanted], self.times[known], column, *[beyond] * 2
+                )
         return found
 
     def keep_nodes(self, keep: Flags) -> Self:

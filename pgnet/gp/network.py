@@ -26,7 +26,7 @@ from pgnet.gp.model.knowledge import Knowledge
 from pgnet.gp.model.likelihood import check_order, for_all_series
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.process import Process
-from pgnet.gp.model.statement import ADJUSTMENTS, Model
+from pgnet.gp.model.statement import Model
 from pgnet.gp.model.terms import Terms
 from pgnet.gp.model.traits import check_hidden, check_periods, check_without, open_traits
 from pgnet.gp.results.estimate import Estimate
@@ -74,8 +74,8 @@ class GPNetwork:
         delay: Whether the arrows of a directed network may act with a short delay.
         hidden: How many drivers that nobody read move the readings. None lets the data choose.
         cycles: Known periods, as numbers in the table's time, or as durations such as "24h".
-        without: What is not to be looked for: any of "warp", "outliers", "spread", "cycles",
-            "steps", "hidden" and "widening", or "all".
+        without: What is not to be looked for: any of "warp", "outliers", "stride", "spread",
+            "cycles", "steps", "hidden" and "widening", or "all".
 
     The five from `offsets` on keep other causes from being taken for edges. None turns `shocks` on
     when directed and leaves the others to the data. With all five parameters fixed, nothing is
@@ -178,7 +178,8 @@ class GPNetwork:
         In their symbols, `rate` is lambda, `scale` is sigma / sqrt(P), `noise` is sigma_epsilon,
         and the coupling is -W.
         """
-        plain: dict[str, Any] = dict.fromkeys(ADJUSTMENTS, False)
+        causes = ("offsets", "shared_response", "drift", "shocks", "normalised")
+        plain: dict[str, Any] = dict.fromkeys(causes, False)
         return cls(data, order, False, edges, rate, "rate", 0.0, scale, noise, **plain)
 
     def loglik(self, coupling: ArrayLike) -> float:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pgnet.errors import InputError
 
-_TABLES = ("edges", "nodes", "inputs", "shocks", "epochs", "ranking", "unmatched")
+_TABLES: tuple[str, ...] = ("edges", "nodes", "inputs", "shocks", "epochs", "ranking", "unmatched")
+_TABLES += ("outliers", "baseline", "drivers")
 _FILES = (*(f"{name}.csv" for name in _TABLES), "lifetimes.png")
 
 

@@ -18,7 +18,6 @@ from pgnet.output.result import Result, Tables
 _MOST_NODES, _MOST_EDGES = 1000, 30_000  # in the page's network
 _MOST_ROWS = 30  # of each table other than that of edges
 _CHARTS, _SERIES, _POINTS = 12, 12, 500  # the most nodes, series and rows that are charted
-_NINETY = 1.645  # standard deviations to either side of a 90% band
 _MEASURES = ("weight", "strength", "gain", "probability", "either")
 _COLUMNS = ("source", "target", "epoch", *_MEASURES, "selected")
 _PACKAGES = ("pgnet", "numpy", "scipy", "pandas", "numba", "pymc")
@@ -32,6 +31,7 @@ class Details(NamedTuple):
     tables: Tables  # by heading; empty ones are left out
     notes: Sequence[str] = ()  # beyond those of `Result.notes`
     epoch_starts: Sequence[Any] = ()  # for a network that rewires
+    verdicts: Sequence[str] = ()  # on the fit to the table; shown at the top, beside the summary
 
 
 def render(
@@ -55,7 +55,7 @@ def render(
     }
 
     notes = [f"{'Every' if result.converged else 'Not every'} check of convergence passed."]
-    notes += result.notes()
+    notes += [*details.verdicts, *result.notes()]
     if result._has_probabilities:
         notes.append(f"If the model holds, up to {100 * fdr:g}% of selected edges are false.")
 
@@ -65,7 +65,7 @@ def render(
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
     return template.render(
         title=f"A network of {len(result.nodes):,} nodes",
-        summary=result.summary(),
+        summary=" ".join([result.summary(), *details.verdicts]),
         problem=result.problem,
         caption=caption,
         page=page,
@@ -111,26 +111,24 @@ def _chart(name: str, times: Any, labels: Any, lines: Tables) -> dict[str, Any]:
 
 
 def path_charts(
-    data: Data, paths: Floats | None, edges: pd.DataFrame
+    data: Data, paths: Mapping[str, Floats], edges: pd.DataFrame
 ) -> tuple[str, list[dict[str, Any]]]:
     """A caption, and for each series a chart of the readings, with the nodes of `edges` first.
 
-    `paths` (2, N, P) holds the means and standard deviations of the hidden paths at the rows.
+    `paths` holds the hidden paths' `lower`, `mean` and `upper` (N, P) at the rows, or nothing.
     """
     ends = edges[["source", "target"]].to_numpy().ravel()
     nodes = list(dict.fromkeys([*ends, *data.nodes]))[:_CHARTS]
     lines, columns = {"readings": data.values}, pd.Index(data.nodes).get_indexer(nodes)
-    if paths is not None:
-        mean, reach = paths[0], _NINETY * paths[1]
-        lines |= {"lower": mean - reach, "mean": mean, "upper": mean + reach}
+    lines |= {name: paths[name] for name in ("lower", "mean", "upper") if paths}
     charts = []
     for at, name in enumerate(data.series_names[:_SERIES]):
         rows = np.flatnonzero(data.series == at)[:_POINTS]
-        shown = lines if paths is None or not np.isnan(paths[0, rows]).any() else ["readings"]
+        shown = lines if not paths or not np.isnan(paths["mean"][rows]).any() else ["readings"]
         cells = np.ix_(rows, columns)
         parts = {part: pd.DataFrame(lines[part][cells], columns=nodes) for part in shown}
         charts.append(_chart(name, data.times[rows], data.to_labels(data.times[rows]), parts))
-    fitted = "" if paths is None else ", with the fitted path and its 90% band"
+    fitted = "" if not paths else ", with the fitted path and its 90% band"
     about = f"Readings{fitted}: up to {_CHARTS} nodes, {_SERIES} series and {_POINTS} rows of each."
     return about, charts
 

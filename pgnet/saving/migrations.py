@@ -62,4 +62,25 @@ def _settings_to_model(model: dict[str, Any], method: str, belief: Any) -> None:
         model["forms"]["rate"] = "shared"
 
 
-MIGRATIONS = {1: _from_1}  # by the format that each one reads
+def _from_2(result: Record) -> Record:
+    """Format 2 took the readings as they were, and had no terms, drivers or groups of series."""
+    if "panel" in result.fields:
+        return result
+    model = result.fields["fitted"].fields["model"].fields
+    no_cells, no_steps = np.zeros((0, 2), np.int64), np.zeros((0, 2))
+    model |= {
+        "readings": Record("readings", {"warps": (), "outliers": no_cells, "stride": 1}),
+        "terms": Record("terms", {"periods": np.zeros(0), "steps": no_steps, "coefficients": None}),
+        "spread": None,
+        "courses": None,
+        "hidden": 0,
+        "driver_start": None,
+        "widening": 1.0,
+    }
+    model["data"].fields |= {"covariates": None, "covariate_names": (), "kinds": (), "depth": None}
+    if model["baseline"] is not None:
+        model["baseline"].fields["courses"] = None
+    return result
+
+
+MIGRATIONS = {1: _from_1, 2: _from_2}  # by the format that each one reads

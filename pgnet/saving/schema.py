@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pgnet.arguments import is_prior
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(eq=False)
@@ -54,17 +54,21 @@ SCHEMA = {
     "model": Kind(
         "Model",
         "data order directed pairs belief forms targets offsets shared_response drift shocks "
-        "edges_given normalised delay begin long lost_priors baseline=saved_baseline",
-        left_out="undecided other_readings hidden driver_start widening",
+        "edges_given normalised delay begin long lost_priors baseline=saved_baseline "
+        "courses readings terms spread hidden driver_start widening",
+        left_out="undecided other_readings",
         prepare=_storable,
     ),
-    "baseline": Kind("Baseline", "levels knots stretch weight"),
+    "baseline": Kind("Baseline", "levels knots stretch weight courses"),
+    "readings": Kind("Readings", "warps outliers stride"),
+    "warp": Kind("Warp", "name origin unit knots"),
+    "spread": Kind("Spread", "rows series"),
+    "terms": Kind("Terms", "periods steps coefficients"),
     "target": Kind("Target", "input node kind"),
     "data": Kind(
         "Data",
         "times values nodes series series_names inputs input_names rows time_unit origin "
-        "time_labels",
-        left_out="covariates covariate_names kinds depth",
+        "time_labels covariates covariate_names kinds depth",
     ),
     # A network that rewires
     "relaxation": Kind(

@@ -35,7 +35,9 @@ class Past:
             chain.append(np.where(chain[-1] < 0, -1, np.take_along_axis(before, chain[-1], 0)))
         used = len(chain) > _LAGS
         index = np.array(chain)[_LAGS[used]]
-        ages = np.where(index < 0, np.inf, abs(times[:, None] - times[index]) / np.median(data.gaps))
+        ages = np.where(
+            index < 0, np.inf, abs(times[:, None] - times[index]) / np.median(data.gaps)
+        )
         self.fading = np.exp(-ages / _MEMORIES[used, None, None])[:, order]  # (lags, N, P)
         self.cells = (np.arange(rows)[order][index] * nodes + np.arange(nodes))[:, order]
         self.classes = np.digitize(ages[0][order], _AGES) * nodes + np.arange(nodes)

@@ -13,7 +13,9 @@ from pgnet.gp.choose.outliers import find_outliers
 from pgnet.gp.choose.spread import choose_spread
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.choose.steps import brief_excursions, likeliest_step
+from pgnet.gp.choose.stride import further_stride
 from pgnet.gp.choose.warps import choose_warps
+from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.statement import Model
 from pgnet.jit import Flags
 
@@ -24,7 +26,7 @@ def clean(model: Model) -> Model:
     stand_in = StandIn(replace(model, offsets=several, drift=0))
     for _ in range(limits.ROUNDS):
         before = stand_in
-        for choice in (_courses, _warps, _outliers, _spread, _terms):
+        for choice in (_stride, _courses, _warps, _outliers, _spread, _terms):
             stand_in = choice(stand_in, model)
         if stand_in is before:
             break
@@ -36,6 +38,15 @@ def clean(model: Model) -> Model:
 
 def _with(stand_in: StandIn, **changes: Any) -> StandIn:
     return StandIn(replace(stand_in.model, **changes))
+
+
+def _stride(stand_in: StandIn, asked: Model) -> StandIn:
+    """Thin the rows if they were filtered, and then choose all else afresh."""
+    further = further_stride(stand_in) if "stride" in asked.undecided else 1
+    if further == 1:
+        return stand_in
+    readings = Readings(stride=further * stand_in.model.readings.stride)
+    return _with(stand_in, readings=readings, terms=asked.terms, spread=None)
 
 
 def _courses(stand_in: StandIn, asked: Model) -> StandIn:

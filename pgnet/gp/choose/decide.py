@@ -21,14 +21,39 @@ _FROM_EVIDENCE = ("order", "offsets", "long", "shared_response", "drift", "norma
 
 def decide(model: Model) -> Model:
     """The model with every open choice made."""
-    if not model.undecided:
+    data = model.data
+    if not (model.undecided or model.hidden or any(data.kinds) or model.terms.columns(data).size):
         return model
     model = clean(model)
     found = _decide_without_edges(_without_edges(model))
     chosen = {name: getattr(found, name) for name in _FROM_EVIDENCE}
     if "begin" in model.undecided:
         chosen["begin"] = "rest" if need_the_start(model.data, found.offsets) else "anywhere"
-    return replace(model, undecided=frozenset(), **chosen)
+    return replace(_decide_with_edges(replace(model, **chosen)), undecided=frozenset())
+
+
+def _decide_with_edges(model: Model) -> Model:
+    """The hidden drivers and the widening, from a sketch of the network."""
+    if not (model.hidden or model.undecided & {"hidden", "widening"}):
+        return model
+    # Importing these compiles the filters.
+    from pgnet.gp.choose import drivers, sketch, widening
+
+    nodes = sketch.sketched_nodes(model)
+    whole = sketch.to_sketch(model, nodes)
+    part, count = sketch.fewer_rows(whole), None if "hidden" in model.undecided else model.hidden
+    found = drivers.with_drivers(part, count, only_white=model.directed and not nodes.all())
+    if part is not whole and "widening" in model.undecided:
+        found = found.on_all_rows(replace(found.model, other_readings=None))
+    if found.model.hidden:
+        start = np.zeros((len(nodes) + 2, found.model.hidden))
+        start[np.append(nodes, [True, True])] = drivers.driver_start(found)
+        model = replace(model, hidden=found.model.hidden, driver_start=start)
+    if "widening" not in model.undecided:
+        return model
+    # Among some of the nodes, paths through the others would count as misfit.
+    leaks = widening.from_absent_edges(found) if nodes.all() else 1.0
+    return replace(model, widening=max(widening.from_blocks(found), leaks))
 
 
 def _without_edges(model: Model) -> Model:

@@ -43,12 +43,12 @@ def quick_fit(model: Model, all_peaks: bool = False, offset: Floats | None = Non
     return QuickFit(objective, z, -value)
 
 
-def asked_nodes(model: Model) -> Flags:
-    """(P,) a few nodes, evenly spread from the smoothest to the roughest."""
+def asked_nodes(model: Model, count: int = ASKED_NODES) -> Flags:
+    """(P,) `count` nodes, evenly spread from the smoothest to the roughest."""
     table = pd.DataFrame(model.data.values)
     changes = table.groupby(model.data.series).ffill().groupby(model.data.series).diff()
     ranks = ((changes**2).mean() / table.var()).rank(method="first").to_numpy()
-    return np.isin(ranks, np.linspace(1, len(ranks), ASKED_NODES).round())
+    return np.isin(ranks, np.linspace(1, len(ranks), count).round())
 
 
 def lone_node(model: Model, node: int, spread: bool) -> Model:

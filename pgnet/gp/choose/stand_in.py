@@ -23,7 +23,7 @@ class StandIn:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model, self.data = model, model.data
+        self.model, self.data = model, model.readings.thinned(model.data)
         self.usable = self.data.seen & ~model.readings.set_aside(self.data)
         self.past = Past(self.data, self.usable)
         self.spread = model.spread_at(self.data.series, self.data.times)
@@ -61,7 +61,9 @@ class StandIn:
             spread = np.broadcast_to(self.spread[:, node], len(left))
             baseline, known = self.warped[:, node] - spread * left[:, node], self.usable[:, node]
             baseline = np.interp(np.arange(len(left)), np.flatnonzero(known), baseline[known])
-            left[:, node] = np.where(known, left[:, node], (self.warped[:, node] - baseline) / spread)
+            left[:, node] = np.where(
+                known, left[:, node], (self.warped[:, node] - baseline) / spread
+            )
         return left
 
     @functools.cached_property

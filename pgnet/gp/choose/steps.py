@@ -37,7 +37,9 @@ def likeliest_step(stand_in: StandIn) -> tuple[float, Terms]:
     columns = Terms(steps=places).in_time(data.series, data.times)
     found = [stand_in.evidence_for(column[:, None]) for column in columns.T]
     steps = np.vstack([terms.steps, places[np.argmax(found)]])
-    return max(found) - np.log(allowed.sum()), replace(terms, steps=steps[np.lexsort(steps.T[::-1])])
+    return max(found) - np.log(allowed.sum()), replace(
+        terms, steps=steps[np.lexsort(steps.T[::-1])]
+    )
 
 
 def brief_excursions(stand_in: StandIn, terms: Terms) -> tuple[Flags, Terms]:

@@ -15,10 +15,20 @@ ROUNDS = 4  # in which the readings and the baseline's terms are each chosen giv
 MOST_LEVELS, FLOOR_SHARE = 11, 0.1
 MOST_OUTLIERS = 0.2  # of a node's readings. More would be a second state of the system.
 
+# Series count as filtered if their power falls this many times below the steepest that a network
+# allows. Chance gives a factor of 2 or 3 in one short series.
+FILTERED_FALL = 8.0
+
 MOST_TERMS = 24  # steps and cycles together
 ROWS_BESIDE_A_STEP = 5  # with fewer it is a series' start, or a run of outliers
 FEWEST_CYCLES = 4  # in the whole table; fewer are drift
 SHARE_LIKE_AN_INPUT = 0.3  # of a cycle's variance; if the inputs explain more, it is their response
+
+MOST_DRIVERS = 4
+# Hidden drivers and misfit are judged on all nodes up to these numbers, and on some of them beyond.
+MOST_SKETCHED, MOST_SKETCHED_DIRECTED = 100, 20
+# Drivers are counted on as many rows as give a gradient this `Likelihood.work`, but no fewer rows.
+SKETCH_WORK, SKETCH_ROWS = 4.0, 400
 
 # Even odds, because removing a shared response that is not there costs only one series.
 COURSE_LOG_ODDS = 0.0

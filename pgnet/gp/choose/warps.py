@@ -7,10 +7,9 @@ from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.autoregression import Autoregression
 from pgnet.gp.choose.stand_in import StandIn
-from pgnet.gp.model.inputs import acting, interventions
 from pgnet.gp.model.readings import Readings, at_usual_depth
 from pgnet.gp.model.warps import Warp, normal_scores
-from pgnet.jit import Floats
+from pgnet.jit import Flags, Floats
 
 _MARGINS = (0.02, 0.15, 0.6)  # from the readings' end to a logarithm's origin, in `_reach`es
 
@@ -19,16 +18,17 @@ def choose_warps(stand_in: StandIn, learned: bool) -> tuple[Warp, ...]:
     """A warp for each node. Unless they are `learned`, only stated kinds of reading get one."""
     data, model = stand_in.data, stand_in.model
     values, kinds = at_usual_depth(data), data.kinds or ("",) * len(data.nodes)
-    held = interventions(acting(data), data.input_names, data.nodes, model.targets)[0]
+    # A knock-out's level is far from the node's range, where no warp could be learned.
+    knocked_out = {node for _, node, kind in model.targets if kind == "knockout"}
+    is_open = [learned and name not in knocked_out for name in data.nodes]
     columns = [column[usable] for column, usable in zip(values.T, stand_in.usable.T, strict=True)]
-    free = [column[usable] for column, usable in zip(values.T, (data.seen & ~held).T, strict=True)]
-    ordinal = [_is_ordinal(*each) and (learned or each[1]) for each in zip(free, kinds, strict=True)]
-    curved = [(learned or kind == "counts") and not o for kind, o in zip(kinds, ordinal, strict=True)]
-    curves = _likeliest_curves(stand_in, columns, np.array(curved)) if any(curved) else None
-    return tuple(
-        normal_scores(column) if is_ordinal else curves[at] if curves and curved[at] else Warp()
-        for at, (column, is_ordinal) in enumerate(zip(columns, ordinal, strict=True))
-    )
+    warped = np.array(is_open) | np.isin(kinds, ("counts", "ratings", "binary"))
+    ordinal = warped & np.array(list(map(_is_ordinal, columns, kinds)))
+    curved, warps = warped & ~ordinal, [Warp()] * len(columns)
+    curves = _likeliest_curves(stand_in, columns, curved) if curved.any() else warps
+    for at in np.flatnonzero(warped):
+        warps[at] = normal_scores(columns[at]) if ordinal[at] else curves[at]
+    return tuple(warps)
 
 
 def _is_ordinal(readings: Floats, kind: str) -> bool:
@@ -40,7 +40,7 @@ def _is_ordinal(readings: Floats, kind: str) -> bool:
     return few or max(counts[[0, -1]]) >= max(limits.FLOOR_SHARE * len(readings), 3)
 
 
-def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: np.ndarray) -> list[Warp]:
+def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: Flags) -> list[Warp]:
     """The likeliest curve of each node, under a prior by which most nodes of a table have the same.
 
     A warp's likelihood is that of the warped readings, times its Jacobian.

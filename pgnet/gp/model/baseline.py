@@ -45,7 +45,9 @@ class Trends(NamedTuple):
         for columns in _alike(seen) if self.pieces or self.courses is not None else ():
             for owner, rows, times in self._trends(data, np.flatnonzero(seen[:, columns[0]])):
                 cells = np.ix_(rows, columns)
-                heights, fitted = _least_squares(data.times[rows], left[cells], times, weights[rows])
+                heights, fitted = _least_squares(
+                    data.times[rows], left[cells], times, weights[rows]
+                )
                 left[cells] -= fitted
                 table = np.broadcast_arrays(columns[:, None], owner, times, heights.T)
                 knots.append(np.stack(table, axis=-1).reshape(-1, 4))
@@ -92,7 +94,9 @@ class Baseline:
     def fit(cls, data: Data, trends: Trends, spent: int = 0) -> Self:
         """The `trends` of a table, in which other terms have `spent` so many readings of a node."""
         needed = trends.offsets or trends.centred or trends.pieces or trends.courses is not None
-        levels, knots, _ = trends.fit(data, data.values - (response_to_inputs(data) if needed else 0))
+        levels, knots, _ = trends.fit(
+            data, data.values - (response_to_inputs(data) if needed else 0)
+        )
         counts = data.seen.sum(axis=0)
         used = spent + np.bincount(knots[:, 0].astype(int), minlength=len(counts))
         used = np.minimum(used, counts - 1)
@@ -144,7 +148,9 @@ def response_to_inputs(data: Data) -> Floats:
         seen = data.seen[:, columns[0]]
         centred = basis[seen] - basis[seen].mean(axis=0)
         gram = centred.T @ centred + _RIDGE * np.eye(basis.shape[1])
-        fitted[:, columns] = basis @ np.linalg.solve(gram, centred.T @ data.values[seen][:, columns])
+        fitted[:, columns] = basis @ np.linalg.solve(
+            gram, centred.T @ data.values[seen][:, columns]
+        )
     return fitted
 
 

@@ -19,10 +19,12 @@ class Readings:
     Attributes:
         warps: One for each node, or none.
         outliers: (n, 2) the row and the node of each cell that is set aside, as if missing.
+        stride: One in so many rows of each series is used, where a filter left the others idle.
     """
 
     warps: tuple[Warp, ...] = ()
     outliers: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+    stride: int = 1
 
     @property
     def warped(self) -> bool:
@@ -34,6 +36,18 @@ class Readings:
         marks = np.zeros(data.values.shape, bool)
         marks[tuple(self.outliers.T)] = True
         return marks
+
+    def whole_rows(self, data: Data) -> Flags:
+        """(N,) the rows that have several readings, all of them outliers."""
+        counts = self.set_aside(data).sum(axis=1)
+        return (counts > 1) & (counts == data.seen.sum(axis=1))
+
+    def thinned(self, data: Data) -> Data:
+        """The table with no readings in the rows that the `stride` skips."""
+        if self.stride == 1:
+            return data
+        ticks = np.rint((data.times - data.times[data.opens][data.series]) / np.median(data.gaps))
+        return replace(data, values=np.where(ticks[:, None] % self.stride, np.nan, data.values))
 
     def forward(self, values: Floats) -> Floats:
         """Readings (..., P) at the usual depth, on the warped scale."""
@@ -57,23 +71,29 @@ class Readings:
         return centre, np.sqrt(np.average((values - centre) ** 2, 0, weights))
 
     def applied_to(self, data: Data) -> Data:
-        """The table at its usual depth and on the warped scale, without its outliers."""
+        """The table at its usual depth and on the warped scale, with only the cells that are used."""
+        data = self.thinned(data)
         if not (self.warped or len(self.outliers) or data.depth is not None):
             return data
         values = self.forward(at_usual_depth(data))
         return replace(data, values=np.where(self.set_aside(data), np.nan, values), depth=None)
 
 
-def relative_depth(data: Data) -> Floats:
-    """(N, P) each count's depth over the median depth, and 1 for other readings."""
+def relative_depth(data: Data, series: Ints, times: Floats) -> Floats:
+    """(rows, P) each count's depth over the median depth, and 1 for other readings.
+
+    It is interpolated between the rows of a series, and is 1 beyond them.
+    """
     if data.depth is None:
-        return np.ones(data.values.shape)
+        return np.ones((len(times), len(data.nodes)))
     counted = np.isin(data.kinds or [""] * len(data.nodes), ("counts", ""))
     known = data.depth > 0
-    shares = np.where(known, data.depth / np.median(data.depth[known]), 1.0)
-    return np.where(counted, shares[:, None], 1.0)
+    shares = np.where(known, data.depth / np.median(data.depth[known]), 1.0)[:, None]
+    return np.where(counted, data.interpolate(shares, series, times, 1.0), 1.0)
 
 
 def at_usual_depth(data: Data) -> Floats:
     """(N, P) the readings, with counts as they would be had every row the median depth."""
-    return data.values if data.depth is None else data.values / relative_depth(data)
+    if data.depth is None:
+        return data.values
+    return data.values / relative_depth(data, data.series, data.times)

@@ -23,7 +23,4 @@ class Spread:
 
     def at(self, data: Data, series: Ints, times: Floats) -> Floats:
         """(rows, P) the factor at any times. Beyond a series' ends it keeps its last value."""
-        shared = self.rows[:, None]
-        if times is not data.times:
-            shared = data.interpolate(shared, series, times)
-        return shared * self.series[series]
+        return data.interpolate(self.rows[:, None], series, times) * self.series[series]

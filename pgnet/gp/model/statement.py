@@ -12,6 +12,7 @@ from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.model import priors
 from pgnet.gp.model.baseline import Baseline, Trends
+from pgnet.gp.model.findings import findings
 from pgnet.gp.model.inputs import Target, input_beliefs
 from pgnet.gp.model.kernel.graph_prior import GraphPrior
 from pgnet.gp.model.likelihood import Likelihood
@@ -19,15 +20,6 @@ from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.spread import Spread
 from pgnet.gp.model.terms import Terms
 from pgnet.jit import Flags, Floats, Ints
-
-# The causes other than edges that a model may allow for, each with what a reader should know.
-ADJUSTMENTS = {
-    "offsets": "Each series has its own level, so differences in level give no edges.",
-    "shared_response": "The series share a course in time, which was taken out.",
-    "drift": "The readings drift slowly, and that drift was taken out.",
-    "shocks": "Shocks may hit several nodes at once without giving arrows.",
-    "normalised": "The rows look normalised, so only differences within a row count.",
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +70,7 @@ class Model:
     @property
     def adjustments(self) -> tuple[str, ...]:
         """Which causes other than edges are allowed for."""
-        return tuple(name for name in ADJUSTMENTS if getattr(self, name))
+        return tuple(findings(self))
 
     @property
     def edge_names(self) -> list[str]:
@@ -187,7 +179,9 @@ class Model:
             return np.ones((1, len(self.data.nodes)))
         return self.spread.at(self.data, series, times)
 
-    def restore(self, series: Ints, times: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+    def restore(
+        self, series: Ints, times: Floats, mean: Floats, sd: Floats
+    ) -> tuple[Floats, Floats]:
         """Means and standard deviations (rows, P) of `adjusted` values, on the warped scale."""
         level = self.baseline.at(series, times) + self.terms.at(self.data, series, times)
         factor = self.spread_at(series, times)
@@ -203,7 +197,10 @@ class Model:
         """The table as the network sees it: warped, without its baseline, and of even spread."""
         if not self.has_baseline:
             return self.measured
-        adjusted, whole = self.baseline.removed_from(self.measured), self.readings.applied_to(self.data)
+        adjusted, whole = (
+            self.baseline.removed_from(self.measured),
+            self.readings.applied_to(self.data),
+        )
         shares = np.nanstd(adjusted.values, axis=0) / np.nanstd(whole.values, axis=0)
         if shares.min() < 1e-9:
             cause = "is a straight line" if self.drift else "is the same in every series"
@@ -221,8 +218,17 @@ class Model:
             return likelihood
         return likelihood.for_table(replace(self.adjusted, values=self.other_readings))
 
+    def on_adjusted(self) -> Self:
+        """The same likelihood, stated on the `adjusted` table with nothing left to take out."""
+        data, baseline = self.adjusted, self.baseline
+        nothing = Baseline(
+            0 * baseline.levels, baseline.knots[:0], baseline.stretch**0, baseline.weight
+        )
+        plain = replace(self, data=data, readings=Readings(), terms=Terms(), spread=None)
+        return replace(plain, saved_baseline=nothing)
+
     def keep_nodes(self, keep: Flags) -> Self:
-        """The same model on some of the nodes."""
+        """The same model on some of the nodes. No warp, term or trend may be fitted yet."""
         kept = keep[self.pairs].all(axis=1)
         forms = {name: f[keep] if is_fixed(f) else f for name, f in self.forms.items()}
         for name, form in forms.items():
@@ -230,7 +236,11 @@ class Model:
                 left = self.data.nodes[int(np.argmin(keep))]
                 raise InputError(f"Node {left!r} cannot be fitted, but has a prior for `{name}`.")
         pairs, data = (keep.cumsum() - 1)[self.pairs[kept]], self.data.keep_nodes(keep)
-        return replace(self, data=data, pairs=pairs, belief=self.belief[kept], forms=forms)
+        some = replace(self, data=data, pairs=pairs, belief=self.belief[kept], forms=forms)
+        if (known := self.saved_baseline) is None:
+            return some
+        known = replace(known, levels=known.levels[:, keep], stretch=known.stretch[keep])
+        return replace(some, saved_baseline=known)
 
     def without_priors(self) -> Self:
         """The same model, with each of the user's priors replaced by the default of its shape."""

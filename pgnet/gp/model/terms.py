@@ -33,6 +33,14 @@ class Terms:
         after = (series[:, None] == self.steps[:, 0]) & (times[:, None] >= self.steps[:, 1])
         return np.hstack([waves, after])
 
+    def step_labels(self, data: Data) -> list[str]:
+        """The time of each step as the table gave it, with its series if there are several."""
+        labels = []
+        for series, time in zip(self.steps[:, 0], data.to_labels(self.steps[:, 1]), strict=True):
+            where = f" in {data.series_names[int(series)]}" * (len(data.series_names) > 1)
+            labels.append((f"time {time:.10g}" if data.origin is None else str(time)) + where)
+        return labels
+
     def at(self, data: Data, series: Ints, times: Floats) -> Floats:
         """(rows, P) the fitted terms at any times.
 
@@ -40,8 +48,7 @@ class Terms:
         """
         if self.coefficients is None:
             return np.zeros((len(times), len(data.nodes)))
-        known = covariate_columns(data)[0]
-        covariates = known if times is data.times else data.interpolate(known, series, times, 0.0)
+        covariates = data.interpolate(covariate_columns(data)[0], series, times, 0.0)
         return np.hstack([covariates, self.in_time(series, times)]) @ self.coefficients
 
 

@@ -11,7 +11,7 @@ from pgnet.data.container import Data
 from pgnet.errors import InputError, check_choice
 from pgnet.jit import Floats
 
-TRAITS = ("warp", "outliers", "spread", "cycles", "steps", "hidden", "widening")
+TRAITS = ("warp", "outliers", "stride", "spread", "cycles", "steps", "hidden", "widening")
 
 
 def check_without(without: str | Iterable[str]) -> set[str]:
@@ -61,9 +61,8 @@ def _duration(given: Any, data: Data) -> float:
         raise InputError(
             f"A period under `cycles` is a number, or a duration such as '24h', not {given!r}."
         ) from None
-    try:
-        return float(duration / pd.Timedelta(1, data.time_unit))
-    except ValueError:
+    if data.time_unit not in ("day", "hour", "minute", "second"):
         raise InputError(
-            f"The table's times are plain numbers, so give `cycles` in their unit, not as {given!r}."
-        ) from None
+            f"The times are plain numbers: give `cycles` in their unit, not {given!r}."
+        )
+    return float(duration / pd.Timedelta(1, data.time_unit))

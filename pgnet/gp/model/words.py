@@ -6,6 +6,8 @@ import numpy as np
 
 from pgnet.arguments import is_fixed, is_prior, is_word
 from pgnet.gp.model import priors
+from pgnet.gp.model.findings import findings
+from pgnet.gp.model.traits import TRAITS
 
 if TYPE_CHECKING:
     from pgnet.gp.model.statement import Model
@@ -29,7 +31,13 @@ def in_words(model: "Model") -> str:
         "shared_response": "one course for all series" * model.shared_response or "none",
         "drift": f"piecewise linear, in {model.drift} pieces" * bool(model.drift) or "none",
         "normalised": "a level for each row" * model.normalised or "no",
-    } | dict.fromkeys(model.undecided - {"long"}, "to be chosen from the data")
+    }
+    found = findings(model)
+    parts |= {name: found.get(name, "none") for name in TRAITS}
+    parts |= {name: found[name] for name in ("depth", "covariates") if name in found}
+    if model.courses is not None and model.courses.any() and model.shared_response:
+        parts["shared_response"] = found["shared_response"]
+    parts |= dict.fromkeys(model.undecided - {"long"}, "to be chosen from the data")
     kind = "Directed" if model.directed else "Undirected"
     heading = f"{kind} network of {len(data.nodes):,} nodes, on {len(data.times):,} rows"
     return "\n".join([heading, *(f"  {name + ':':<17}{text}" for name, text in parts.items())])

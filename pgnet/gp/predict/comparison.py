@@ -42,7 +42,7 @@ def compare(
         if not same or results[name]._fitted.fixed.keys() & {"offset", "row_noise"} != extras:
             raise InputError(
                 f"{first!r} and {name!r} saw different readings: give both the same table, and the "
-                "same `offsets`, `shared_response`, `drift` and `normalised`."
+                "same `offsets`, `shared_response`, `drift`, `normalised`, `cycles` and `without`."
             )
     rows = np.flatnonzero(data.seen.any(axis=1))
     place = pd.Series(rows).groupby(data.series[rows]).rank(pct=True).to_numpy()

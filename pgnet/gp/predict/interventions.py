@@ -40,7 +40,7 @@ def predict(
         given[:, data.input_names.index(name)] = cells.numbers(column, ".")
     check_ranges(given, data.input_names, targets)
     out, gain = interventions(given, data.input_names, data.nodes, targets)
-    held = held_levels(data, targets)
+    held, readings = held_levels(data, targets), model.readings
     listed = [knockouts] if isinstance(knockouts, str) else knockouts
     chosen = np.zeros(len(held), bool)  # whether the caller gave a node's level
     for name in listed:
@@ -50,6 +50,11 @@ def predict(
 
     firsts = np.flatnonzero(data.opens)
     level = baseline.at(data.series[firsts], data.times[firsts]).mean(axis=0)  # of a usual series
+    level += model.terms.at(data, data.series, data.times).mean(axis=0)
+    if readings.warped:  # a level beyond the readings, such as 0, may have no logarithm
+        curved = [warp.name != "none" for warp in readings.warps]
+        inside = held.clip(np.nanmin(data.values, axis=0), np.nanmax(data.values, axis=0))
+        held = readings.forward(np.where(curved, inside, held))
     held = (held - level) * baseline.stretch
     sets, rng, paths = list(fitted.each(_DRAWS)), np.random.default_rng(0), []
     shifted = "offset" in sets[0] and bool(data.input_names)
@@ -64,7 +69,7 @@ def predict(
             held = np.where(known & ~chosen, likelihood.held + shift, held)
         paths.append(_path(values, given, out, gain, held, times))
     shares = 0.5 - prob / 2, 0.5, 0.5 + prob / 2
-    bands = level + np.quantile(paths, shares, axis=0) / baseline.stretch
+    bands = readings.inverse(level + np.quantile(paths, shares, axis=0) / baseline.stretch)
     if len(paths) == 1:
         bands[::2] = np.nan
     lower, middle, upper = bands.reshape(3, -1)

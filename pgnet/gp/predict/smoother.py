@@ -29,10 +29,10 @@ def smooth(
 ) -> tuple[Floats, Floats]:
     """The mean and the standard deviation (rows, P) of the paths, or with `noise` of readings.
 
-    Both are over about `draws` draws of the parameters and the paths. A learned start says
+    Both are on the warped scale, and over about `draws` draws of the parameters and the paths. A learned start says
     nothing of the time before a series' first row, so the process is taken as stationary there.
     """
-    data, baseline = fitted.likelihood.data, fitted.model.baseline
+    data = fitted.likelihood.data
     sets = list(fitted.each(-(-draws // fitted.shape[0])))
     firsts = data.times[data.opens]
     early = (times < firsts[series]) & any(name in sets[0] for name in _START)
@@ -44,7 +44,7 @@ def smooth(
         if rows.any():
             grid = _grid(data, series[rows], times[rows])
             found[:, rows] = _moments(fitted.likelihood, own, grid, draws, noise, seed)
-    return baseline.at(series, times) + mean / baseline.stretch, spread
+    return fitted.model.restore(series, times, mean, spread)
 
 
 def _moments(

@@ -1,6 +1,7 @@
 """Tables of fitted paths, forecasts and residuals, in the terms of the user's own table."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,11 @@ from scipy import stats
 
 from pgnet.data.container import Data
 from pgnet.errors import InputError
+from pgnet.gp.model.findings import listed
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import for_all_series
+from pgnet.gp.model.readings import relative_depth
+from pgnet.gp.model.statement import Model
 from pgnet.gp.predict.smoother import smooth
 from pgnet.jit import Floats, Ints
 
@@ -43,12 +47,14 @@ def filled(fitted: Fitted) -> pd.DataFrame:
     """The table, with the path's mean in each missing cell."""
     data = fitted.model.data
     draws = min(_DRAWS, math.prod(fitted.shape))
-    mean = smooth(fitted, data.series, data.times, draws, False, 0)[0]
+    draws = draws if not fitted.model.readings.warped else _DRAWS  # the mean then needs the spread
+    paths = smooth(fitted, data.series, data.times, draws, False, 0)
+    mean = in_table_units(fitted.model, data.series, data.times, *paths)["mean"]
     return _wide(data, np.where(data.seen, data.values, mean))
 
 
 def rough(fitted: Fitted) -> Floats | None:
-    """(2, N, P) means and deviations at the table's rows from few draws, if that is quick."""
+    """(2, N, P) warped means and deviations at the table's rows from few draws, if it is quick."""
     data = fitted.model.data
     if fitted.likelihood.work > _MOST_WORK:
         return None
@@ -60,7 +66,7 @@ def rough(fitted: Fitted) -> Floats | None:
 
 def residuals(fitted: Fitted) -> pd.DataFrame:
     """Standardised one-step errors, which under the model are independent standard normals."""
-    data = fitted.model.data
+    data = fitted.likelihood.data
     errors = fitted.likelihood.innovations(for_all_series(fitted.typical))[0]
     return _wide(data, np.where(data.seen, errors, np.nan))
 
@@ -84,6 +90,39 @@ def checks(fitted: Fitted) -> pd.DataFrame:
     return table.rename_axis("node")
 
 
+def verdict(fitted: Fitted) -> str:
+    """Whether the model describes the table, in one or two sentences."""
+    if fitted.likelihood.work > _MOST_WORK:
+        return (
+            "The fit to the table was not checked, as that would be slow: see `residual_checks()`."
+        )
+    with warnings.catch_warnings(action="ignore"):  # SciPy's, on tests of very few readings
+        table = checks(fitted)
+    failed = table.index[~table["ok"]]
+    if not len(failed):
+        if fitted.model.widening > 1:
+            return (
+                "The model fits roughly: its residuals pass every check, but absent edges scatter."
+            )
+        return "The model fits: no node's residuals are autocorrelated or heavy-tailed."
+    tails = table.loc[failed, "tails_p"] < table.loc[failed, "memory_p"]
+    parts = {"autocorrelated": failed[~tails], "heavy-tailed": failed[tails]}
+    found = "; ".join(f"{what} in {listed(nodes)}" for what, nodes in parts.items() if len(nodes))
+    return f"The model fits only roughly. Its residuals are {found}."
+
+
+def in_table_units(
+    model: Model, series: Ints, times: Floats, mean: Floats, sd: Floats, prob: float = 0.9
+) -> dict[str, Floats]:
+    """The `mean`, `sd`, `lower` and `upper` (rows, P) of values that are normal once warped."""
+    reach, depth = stats.norm.ppf(0.5 + prob / 2) * sd, relative_depth(model.data, series, times)
+    ends = model.readings.inverse(np.array([mean - reach, mean + reach]))
+    parts = zip(
+        ("mean", "sd", "lower", "upper"), (*model.readings.moments(mean, sd), *ends), strict=True
+    )
+    return {name: depth * values for name, values in parts}
+
+
 def _labels(data: Data, series: Ints, times: Floats) -> dict[str, Any]:
     return {"series": np.array(data.series_names)[series], "time": data.to_labels(times)}
 
@@ -99,8 +138,8 @@ def _bands(
     if not 0 < prob < 1:
         raise InputError(f"`prob` must be between 0 and 1, not {prob}.")
     data, count = fitted.model.data, len(fitted.model.data.nodes)
-    mean, spread = (part.ravel() for part in smooth(fitted, series, times, _DRAWS, noise, seed))
-    reach = stats.norm.ppf(0.5 + prob / 2) * spread
+    paths = smooth(fitted, series, times, _DRAWS, noise, seed)
+    bands = in_table_units(fitted.model, series, times, *paths, prob)
     table = pd.DataFrame(_labels(data, series.repeat(count), times.repeat(count)))
     nodes = np.tile(data.nodes, len(times))
-    return table.assign(node=nodes, mean=mean, sd=spread, lower=mean - reach, upper=mean + reach)
+    return table.assign(node=nodes, **{name: values.ravel() for name, values in bands.items()})

@@ -1,5 +1,6 @@
 """The result of a point estimate."""
 
+import functools
 import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pgnet.errors import InputError
-from pgnet.gp.model.statement import ADJUSTMENTS, Model
+from pgnet.gp.model.findings import findings
+from pgnet.gp.model.statement import Model
+from pgnet.gp.results import causes
 from pgnet.output.edges import rank_and_select
 from pgnet.output.result import Result
 
@@ -114,7 +117,16 @@ class Estimate(Result):
         titles = {"inputs.csv": "Inputs", "shocks.csv": "Shocks that hit nodes at once"}
         likely = {titles[n]: tables[n].query("probability >= 0.5") for n in titles if n in tables}
         units = f"Weights are per {self.time_unit}. Strengths have no unit."
-        return Details(*path_charts(self.data, self._rough_paths(), edges), likely, [units])
+        titles = {
+            "drivers.csv": "Hidden drivers",
+            "baseline.csv": "Covariates, cycles and steps",
+            "outliers.csv": "Readings that were set aside",
+        }
+        likely |= {title: tables[name] for name, title in titles.items() if name in tables}
+        data, bands = self.data, {}
+        if (paths := self._rough_paths()) is not None:
+            bands = _trajectories().in_table_units(self.model, data.series, data.times, *paths)
+        return Details(*path_charts(data, bands, edges), likely, [units], verdicts=[self.verdict])
 
     def _every_pair(self) -> pd.DataFrame:
         names, count = np.array(self.nodes, dtype=object), len(self.nodes)
@@ -152,9 +164,36 @@ class Estimate(Result):
         table = rank_and_select(self._shock_edges.copy(), fdr, "probability")
         return table.rename(columns={"strength": "correlation"})
 
+    def drivers(self) -> pd.DataFrame:
+        """Each hidden driver's loading on each node: the columns of `drivers.csv`."""
+        return causes.drivers(self._fitted)
+
+    def baseline(self) -> pd.DataFrame:
+        """The size of each covariate, cycle and step in each node: the columns of `baseline.csv`."""
+        return causes.baseline(self.model)
+
+    def outliers(self) -> pd.DataFrame:
+        """The readings that were set aside: the columns of `outliers.csv`."""
+        return causes.outliers(self.model)
+
+    @functools.cached_property
+    def verdict(self) -> str:
+        """Whether the model describes the table, in plain words. `converged` is another matter."""
+        return _trajectories().verdict(self._fitted)
+
     def tables(self, fdr: float = 0.1) -> dict[str, pd.DataFrame]:
         """What the command line writes, by the name of each file."""
         tables = {"edges.csv": self.edges(fdr), "nodes.csv": self.parameters.reset_index()}
+        if self.model.readings.warped:
+            warps = (warp.name for warp in self.model.readings.warps)
+            by_node = dict(zip(self.data.nodes, warps, strict=True))
+            tables["nodes.csv"]["warp"] = tables["nodes.csv"]["node"].map(by_node)
+        found = {
+            "drivers": self.drivers(),
+            "baseline": self.baseline(),
+            "outliers": self.outliers(),
+        }
+        tables |= {f"{name}.csv": table for name, table in found.items() if len(table)}
         tables |= {} if self._inputs is None else {"inputs.csv": self.inputs(fdr)}
         return tables | ({} if self._shock_edges is None else {"shocks.csv": self.shock_edges(fdr)})
 
@@ -216,7 +255,7 @@ class Estimate(Result):
 
     def notes(self) -> list[str]:
         """What a reader of the edges should know, one sentence each."""
-        notes = [ADJUSTMENTS[name] for name in self.adjustments]
+        notes = list(findings(self.model).values())
         if self.model.begin == "rest" and self._inputs is not None:
             notes.append("Each series is taken to be at rest until its inputs begin.")
         return notes + self._cautions()
@@ -238,7 +277,7 @@ class Estimate(Result):
             f"{len(self.nodes)} nodes, order {self.order}, {self.edges()['selected'].sum()} edges "
             f"selected at fdr=0.1{fit}."
         )
-        return "\n".join([head, self.summary(), *self.notes()])
+        return "\n".join([head, self.summary(), self.verdict, *self.notes()])
 
 
 def _completed(table: pd.DataFrame, index: pd.MultiIndex) -> pd.DataFrame:

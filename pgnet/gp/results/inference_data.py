@@ -1,6 +1,7 @@
 """A posterior as the DataTree that ArviZ takes."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,16 +21,19 @@ _TABLE = ["row", "node"]
 def build(
     fitted: Fitted, prior: Fitted | None, statistics: Mapping[str, Floats], seed: int
 ) -> xr.DataTree:
-    """The DataTree with all its groups. Readings are without their baseline."""
+    """The DataTree with all its groups. Readings are as the network sees them."""
     data, rng, model = fitted.likelihood.data, np.random.default_rng(seed), fitted.model
     nodes, edges, times = list(data.nodes), model.edge_names, data.to_labels(data.times)
-    coords = {"node": nodes, "other": nodes, "input": list(data.input_names), "edge": edges}
+    coords: dict[str, Any] = {"node": nodes, "other": nodes, "edge": edges}
+    coords["input"] = list(data.input_names)
     posterior = _parameters(fitted)
     if (posterior["strength"] == 0).any():
         posterior["edge_count"] = (posterior["strength"] != 0).sum(axis=-1)
     dims = {name: ["node"] for name, value in posterior.items() if value.ndim == 3}
     dims |= {"weight": ["edge"], "strength": ["edge"], "time": ["row"], "series": ["row"]}
     dims |= {"effect": ["node", "input"], "shocks": ["node", "other"], "y": _TABLE}
+    dims |= {"drivers": ["node", "driver"], "driver_decay": ["driver"]}
+    coords |= {"driver": list(range(1, model.hidden + 1))} if model.hidden else {}
     zone = getattr(times, "tz", None)  # netCDF has none, so such dates are given in UTC
     labels = {"time": np.asarray(times.tz_convert(None) if zone else times)}
     groups = {
@@ -61,6 +65,8 @@ def _parameters(fitted: Fitted) -> dict[str, Floats]:
         found["start_spread"] = fitted.of("scale") * fitted.of("start_sd")
     if "effects" in fitted.draws:
         found["effect"] = fitted.effects_in_table_units()
+    if fitted.model.hidden:
+        found |= {name: fitted.aligned_drivers[name] for name in ("drivers", "driver_decay")}
     if fitted.model.shocks and len(fitted.model.data.nodes) <= MOST_NODES_IN_FULL:
         shocks = np.array([values["shocks"] for values in fitted.each()])
         found["shocks"] = shocks.reshape(fitted.shape + shocks.shape[1:])

@@ -73,7 +73,7 @@ class Fitter:
         for z in space.starts():
             theta = space.theta(space.split(z))[:-1]
             x = np.where(warp[POWER], np.logaddexp(0, warp[POWER] * (theta - warp[SHIFT])), theta)
-            start = self._at(np.zeros(self.edges, bool), x)
+            start = self.at(np.zeros(self.edges, bool), x)
             if not np.isfinite(start.loglik):
                 raise InputError(NO_DENSITY)
             fits.append(start)
@@ -156,7 +156,7 @@ class Fitter:
         for barrier in _BARRIERS:
             unknown, tolerance = fit._replace(loglik=np.nan), max(0.05 * barrier, EXACT)
             fit = self._climb(unknown, curvature, free, tolerance, _ITERATIONS, barrier)
-        return self._at(fit.graph, fit.x)._replace(converged=fit.converged)
+        return self.at(fit.graph, fit.x)._replace(converged=fit.converged)
 
     def _moved(self, start: Fit, graph: Graph) -> Fit:
         """The start without the edges that `graph` lacks, and weaker if they kept it stable."""
@@ -165,11 +165,11 @@ class Fitter:
         for factor in (1.0, 0.9, 0.7, 0.4, 0.0):
             x = start.x.copy()
             x[: self.edges] *= factor * graph
-            if np.isfinite((moved := self._at(graph, x)).loglik):
+            if np.isfinite((moved := self.at(graph, x)).loglik):
                 break
         return moved
 
-    def _at(self, graph: Graph, x: Floats) -> Fit:
+    def at(self, graph: Graph, x: Floats) -> Fit:
         """The log-likelihood and its gradient at x."""
         nothing = Curvature(np.zeros(0, np.int64), np.zeros((0, 0)))
         return self._climb(Fit(graph, x, np.nan, x, False), nothing, np.zeros(0, bool), 0.0, 0)

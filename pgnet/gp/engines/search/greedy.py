@@ -64,6 +64,19 @@ def greedy(
     return scored
 
 
+def climb_roughly(fitter: Fitter, penalty: Penalty, graph: Graph, start: Fit) -> Fit:
+    """One climb from `graph`, on rough fits and in strides alone. It ends near an optimum."""
+    climb, fit = _Climb(fitter, penalty, {}), fitter.sketch(graph, start, None)
+    while True:
+        neighbourhood = Neighbourhood(fitter, fit, penalty, np.zeros(fitter.edges, bool))
+        better = climb.stride(fit, neighbourhood, shortest=1)
+        if better is None:
+            better = fitter.fit(fit.graph, fit, neighbourhood.curvature(fit.graph), ROUGH)[0]
+            if better.loglik < fit.loglik + _ROUGH_ERROR:
+                return better
+        fit = better
+
+
 class _Climb:
     """One climb. It takes many edges at a stride on rough fits, then single ones on exact fits."""
 
@@ -84,7 +97,7 @@ class _Climb:
                 if fit.loglik < known.loglik + _BETTER:
                     return known, list(self._exact.values())
             neighbourhood = Neighbourhood(self._fitter, fit, self._charge, self._failed)
-            better = self._stride(fit, neighbourhood)
+            better = self.stride(fit, neighbourhood)
             if better is None:
                 rough, fit = fit, self._finish(fit, neighbourhood.curvature(fit.graph))
                 if fit.loglik > rough.loglik + _ROUGH_ERROR:  # so the neighbourhood is out of date
@@ -103,10 +116,10 @@ class _Climb:
             self._exact[fit.key] = self._fitter.fit(fit.graph, fit, curvature)[0]
         return self._exact[fit.key]
 
-    def _stride(self, fit: Fit, neighbourhood: Neighbourhood) -> Fit | None:
+    def stride(self, fit: Fit, neighbourhood: Neighbourhood, shortest: int = 2) -> Fit | None:
         """Try the end of the quadratic model's path, then points ever nearer to its start."""
         path = neighbourhood.path()
-        while len(path) > 1:
+        while len(path) >= shortest:
             trial = self._fitter.sketch(path[-1], fit, neighbourhood.curvature(path[-1]))
             if self._score(trial) > self._score(fit) + _BETTER:
                 return trial

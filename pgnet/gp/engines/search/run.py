@@ -27,7 +27,7 @@ def search(
     model: Model, options: Options, starts: list[Graph], progress: Progress
 ) -> tuple[Draws, pd.DataFrame]:
     """The fit of the best graph with probabilities from all that were scored, and their ranking."""
-    objective, seen = Objective(model, prior=False), model.data.seen
+    objective, seen = Objective(model, prior=False), model.adjusted.seen
     fitter = Fitter(objective, options.definite)
     others = fitter.space.size - fitter.edges
     counts = Counts(int(seen.any(axis=1).sum()), objective.weight * int(seen.sum()), others)

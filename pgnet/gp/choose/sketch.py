@@ -1,0 +1,125 @@
+"""A quick fit of a model with its likely edges, on the exact likelihood.
+
+Hidden drivers and misfit can only be judged beside the edges: without them, any network looks like
+a hidden driver.
+"""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pgnet.gp.choose import thresholds as limits
+from pgnet.gp.choose.quick_fit import asked_nodes
+from pgnet.gp.engines.search.fitter import ROUGH, Fit, Fitter
+from pgnet.gp.engines.search.greedy import climb_roughly
+from pgnet.gp.engines.search.neighbours import Neighbourhood
+from pgnet.gp.engines.search.scores import Counts, Penalty
+from pgnet.gp.model.candidates import candidates
+from pgnet.gp.model.objective import Objective
+from pgnet.gp.model.parameters import Values
+from pgnet.gp.model.statement import Model
+from pgnet.jit import Flags, Floats
+
+# BIC takes the prior on an edge to hold the information of one row. It holds that of about so many.
+_ROWS_TO_A_PRIOR = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """The graph that a greedy search reaches, with the posterior mode of all else."""
+
+    fitter: Fitter
+    penalty: Penalty
+    fit: Fit
+    peak: int  # which of the space's starts it came from
+
+    @classmethod
+    def of(cls, model: Model, peak: int | None = None) -> Self:
+        """The best of the searches from each start of the model's space, or from that `peak`."""
+        fitter, penalty = _search_of(model)
+        graph = penalty.required | (np.arange(fitter.edges) >= len(model.pairs))
+        found = (
+            cls(fitter, penalty, climb_roughly(fitter, penalty, graph, origin), at)
+            for at, origin in enumerate(fitter.origins())
+            if peak in (None, at)
+        )
+        return max(found, key=lambda sketch: sketch.score)
+
+    def on_all_rows(self, model: Model) -> Self:
+        """The search taken on from here, on a `model` that differs only in having more rows."""
+        fitter, penalty = _search_of(model)
+        start = fitter.fit(self.fit.graph, fitter.at(self.fit.graph, self.fit.x), None, ROUGH)[0]
+        fit = climb_roughly(fitter, penalty, start.graph, start)
+        return replace(self, fitter=fitter, penalty=penalty, fit=fit)
+
+    @property
+    def model(self) -> Model:
+        """The model that was fitted."""
+        return self.fitter.space.model
+
+    @functools.cached_property
+    def changes(self) -> Floats:
+        """(links,) the change in log-likelihood from inserting or deleting each link."""
+        return Neighbourhood(self.fitter, self.fit, self.penalty, self.penalty.required).changes
+
+    @functools.cached_property
+    def score(self) -> float:
+        """The log posterior density, with the links integrated out and summed over nearby graphs."""
+        graph = self.fit.graph
+        nearby = np.logaddexp(0, np.minimum(self.changes - self.penalty.of_toggles(graph), 0.0))
+        return float(self.fit.loglik - self.penalty(graph) + nearby.sum())
+
+    @functools.cached_property
+    def values(self) -> Values:
+        """The fitted parameters, by name."""
+        return self.fitter.space.values(self.fitter.theta(self.fit.x))
+
+
+def _search_of(model: Model) -> tuple[Fitter, Penalty]:
+    """The fitter, and a charge for edges that is close to that of the model's own prior.
+
+    BIC's own charge is twice that in a usual table, which would make a driver of many a network.
+    """
+    rows = model.weight * model.likelihood.data.seen.any(axis=1).sum()
+    counts = Counts(max(int(rows / _ROWS_TO_A_PRIOR), 2), readings=1.0, others=0)
+    return Fitter(Objective(model), False), Penalty("ebic", model.link_beliefs, counts)
+
+
+def sketched_nodes(model: Model) -> Flags:
+    """(P,) the nodes that a sketch is made of: all, unless that would be slow."""
+    most = limits.MOST_SKETCHED_DIRECTED if model.directed else limits.MOST_SKETCHED
+    if len(model.data.nodes) <= most:
+        return np.ones(len(model.data.nodes), bool)
+    return asked_nodes(model, limits.ASKED_NODES if model.directed else most)
+
+
+def to_sketch(model: Model, nodes: Flags) -> Model:
+    """The model on some `nodes` of its adjusted table, with every pair as a candidate.
+
+    So what is chosen does not depend on the edges that the user gave or ruled out.
+    """
+    plain = model.without_priors().on_adjusted().keep_nodes(nodes)
+    pairs = candidates(None, None, plain.data.nodes, model.directed)
+    return replace(plain, pairs=pairs, belief=np.full(len(pairs), np.nan), edges_given=False)
+
+
+def fewer_rows(model: Model) -> Model:
+    """The model on as many series, or first rows of each, as keep a search quick."""
+    data, work = (
+        model.data,
+        model.likelihood.work * (1 + model.integrates_offsets / model.order) ** 3,
+    )
+    rows = data.seen.any(axis=1)
+    share = max(limits.SKETCH_WORK / work, limits.SKETCH_ROWS / rows.sum())
+    if share >= 0.7:
+        return model
+    # Series are picked by their variance, so that their names do not matter.
+    starts, lengths = np.flatnonzero(data.opens), np.bincount(data.series)
+    ranked = np.argsort(np.add.reduceat(np.nansum(data.values**2, axis=1), starts), kind="stable")
+    count = int(np.ceil(share * len(ranked)))
+    picked = ranked[((np.arange(count) + 0.5) * len(ranked) / count).astype(int)]
+    place = (np.arange(len(rows)) - starts[data.series]) / lengths[data.series]
+    keep = np.isin(data.series, picked) & (place < share * len(ranked) / count)
+    return replace(model, other_readings=np.where(keep[:, None], data.values, np.nan))

@@ -1,0 +1,76 @@
+"""By how much the evidence on edges is noisier than the model claims, from the misfit that is left.
+
+Enough data make any misfit certain, and it then shows as small edges of probability 1. Raising the
+likelihood to the power 1 / widening is the same as letting each absent edge be narrowly spread
+around 0. Two measures each give a widening, and the larger one holds.
+"""
+
+import numpy as np
+from scipy import special
+
+from pgnet.gp.choose import evidence
+from pgnet.gp.choose.sketch import Sketch
+from pgnet.gp.model import priors
+from pgnet.gp.model.kernel.graph_prior import LOG_WEIGHT, SIZE, WIDTH
+from pgnet.gp.model.likelihood import for_all_series
+from pgnet.jit import Floats
+
+_WIDENINGS = 2 ** (np.arange(41) / 4)  # that are tried, from 1 to 1,024
+_LOG_PRIOR = special.log_softmax(-0.5 * np.log(_WIDENINGS[1:]))  # of those above 1
+_SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])[:, None, None]  # of pairs that are edges
+_SHORTEST_BLOCK = 10  # rows
+
+
+def _likeliest(logliks: Floats) -> float:
+    """From the log-likelihood of each of the widenings: 1, or else the posterior's median."""
+    joint = _LOG_PRIOR + logliks[1:] - logliks[0]
+    if not evidence.favours(special.logsumexp(joint)):
+        return 1.0
+    return float(_WIDENINGS[1:][np.argmax(special.softmax(joint).cumsum() >= 0.5)])
+
+
+def from_blocks(sketch: Sketch) -> float:
+    """The variance of the edges' scores over blocks of rows, over that in theory (a sandwich).
+
+    An edge's score is about the sum of the products of its two nodes' one-step errors. It varies
+    more if errors have a memory, are large in the same rows, or come from different networks.
+    """
+    likelihood = sketch.model.likelihood
+    rows = likelihood.data.seen.any(axis=1)
+    errors, seen = (
+        likelihood.innovations(for_all_series(sketch.values))[0][rows],
+        likelihood.data.seen[rows],
+    )
+    errors /= np.sqrt((errors**2).sum(axis=0) / seen.sum(axis=0))
+    blocks = max(int(len(errors) / max(np.sqrt(len(errors)), _SHORTEST_BLOCK)), 1)
+    pairs = np.triu_indices(errors.shape[1], 1)
+    scores = np.array([(block.T @ block)[pairs] for block in np.array_split(errors, blocks)])
+    ratio = (scores**2).sum() / max((1.0 * seen.T @ seen)[pairs].sum(), 1)
+    dof = scores.size / 2  # halved, as products of errors have heavy tails
+    return _likeliest(-0.5 * dof * (np.log(_WIDENINGS) + ratio / _WIDENINGS))
+
+
+def from_absent_edges(sketch: Sketch) -> float:
+    """The variance of the absent edges' estimates, over that in theory (Efron's empirical null).
+
+    Each pair's estimate is normal around 0, or around a strength from the prior on edges.
+    """
+    fitter, fit, count = sketch.fitter, sketch.fit, len(sketch.model.pairs)
+    squares = 2 * abs(sketch.changes[:count]) + 1e-9  # of each estimate over its standard error
+    unfitted = 1 / (fitter.information(fit).of_each_edge()[:count] + 1e-9)
+    variances = np.where(fit.graph[:count], fit.x[:count] ** 2 / squares, unfitted)
+    estimates, variances = np.sqrt(squares * variances), _WIDENINGS[:, None] * variances
+
+    slabs, present = priors.edge_slabs(sketch.model.directed), np.full(variances.shape, -np.inf)
+    for weight, slab in zip(special.log_softmax(slabs[:, LOG_WEIGHT]), slabs, strict=True):
+        for centre in (slab[SIZE], -slab[SIZE]):
+            density = _log_normal(estimates - centre, variances + slab[WIDTH] ** 2)
+            present = np.logaddexp(present, weight + density - np.log(2))
+    each = np.logaddexp(
+        np.log(_SHARES) + present, np.log1p(-_SHARES) + _log_normal(estimates, variances)
+    )
+    return _likeliest(special.logsumexp(each.sum(axis=-1), axis=0))
+
+
+def _log_normal(values: Floats, variances: Floats) -> Floats:
+    return -0.5 * (values**2 / variances + np.log(variances))
