@@ -2,7 +2,7 @@
 
 Enough data make any misfit certain, and it then shows as small edges of probability 1. Raising the
 likelihood to the power 1 / widening is the same as letting each absent edge be narrowly spread
-around 0. Two measures each give a widening, and the larger one holds.
+around 0. Three measures each give a widening, and the largest holds.
 """
 
 import numpy as np
@@ -11,14 +11,15 @@ from scipy import special
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.sketch import Sketch
 from pgnet.gp.model import priors
-from pgnet.gp.model.kernel.graph_prior import LOG_WEIGHT, SIZE, WIDTH
+from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WEIGHT, SIZE, WIDTH
 from pgnet.gp.model.likelihood import for_all_series
-from pgnet.jit import Floats
+from pgnet.jit import Flags, Floats, Ints
 
 _WIDENINGS = 2 ** (np.arange(41) / 4)  # that are tried, from 1 to 1,024
 _LOG_PRIOR = special.log_softmax(-0.5 * np.log(_WIDENINGS[1:]))  # of those above 1
 _SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])[:, None, None]  # of pairs that are edges
 _SHORTEST_BLOCK = 10  # rows
+_LAGS = 2
 
 
 def _likeliest(logliks: Floats) -> float:
@@ -35,18 +36,42 @@ def from_blocks(sketch: Sketch) -> float:
     An edge's score is about the sum of the products of its two nodes' one-step errors. It varies
     more if errors have a memory, are large in the same rows, or come from different networks.
     """
-    likelihood = sketch.model.likelihood
-    rows = likelihood.data.seen.any(axis=1)
-    errors, seen = (
-        likelihood.innovations(for_all_series(sketch.values))[0][rows],
-        likelihood.data.seen[rows],
-    )
-    errors /= np.sqrt((errors**2).sum(axis=0) / seen.sum(axis=0))
+    errors, seen, _ = _errors(sketch)
     blocks = max(int(len(errors) / max(np.sqrt(len(errors)), _SHORTEST_BLOCK)), 1)
     pairs = np.triu_indices(errors.shape[1], 1)
     scores = np.array([(block.T @ block)[pairs] for block in np.array_split(errors, blocks)])
     ratio = (scores**2).sum() / max((1.0 * seen.T @ seen)[pairs].sum(), 1)
-    dof = scores.size / 2  # halved, as products of errors have heavy tails
+    return _from_mean_square(ratio, scores.size)
+
+
+def from_lags(sketch: Sketch) -> float:
+    """The mean square of the errors' lagged correlations, over that in theory (a portmanteau).
+
+    No parameter can take these up. How far the table strays in such directions is the best guess
+    of how far it strays in those of the edges, as with the dispersion of a quasi-likelihood.
+    """
+    errors, seen, series = _errors(sketch)
+    squares, counts, pairs = 0.0, 0.0, 0
+    for lag in range(1, _LAGS + 1):
+        later = np.flatnonzero(series[lag:] == series[:-lag]) + lag
+        squares += ((errors[later].T @ errors[later - lag]) ** 2).sum()
+        counts += seen[later].sum(axis=1) @ seen[later - lag].sum(axis=1)
+        pairs += errors.shape[1] ** 2 * bool(len(later))
+    return _from_mean_square(squares / max(counts, 1), pairs)
+
+
+def _errors(sketch: Sketch) -> tuple[Floats, Flags, Ints]:
+    """For the rows with readings: one-step errors of unit variance, their cells, and the series."""
+    likelihood = sketch.model.likelihood
+    data, errors = likelihood.data, likelihood.innovations(for_all_series(sketch.values))[0]
+    errors /= np.sqrt((errors**2).sum(axis=0) / data.seen.sum(axis=0))
+    rows = data.seen.any(axis=1)
+    return errors[rows], data.seen[rows], data.series[rows]
+
+
+def _from_mean_square(ratio: float, count: int) -> float:
+    """The widening, from the mean square of `count` sums of products that should be standard."""
+    dof = count / 2  # halved, as products of errors have heavy tails
     return _likeliest(-0.5 * dof * (np.log(_WIDENINGS) + ratio / _WIDENINGS))
 
 
@@ -59,17 +84,18 @@ def from_absent_edges(sketch: Sketch) -> float:
     squares = 2 * abs(sketch.changes[:count]) + 1e-9  # of each estimate over its standard error
     unfitted = 1 / (fitter.information(fit).of_each_edge()[:count] + 1e-9)
     variances = np.where(fit.graph[:count], fit.x[:count] ** 2 / squares, unfitted)
-    estimates, variances = np.sqrt(squares * variances), _WIDENINGS[:, None] * variances
+    signs = np.sign(np.where(fit.graph, fit.x[: fitter.edges], fit.gradient[: fitter.edges]))
+    estimates = signs[:count] * np.sqrt(squares * variances)
+    variances = _WIDENINGS[:, None] * variances
 
-    slabs, present = priors.edge_slabs(sketch.model.directed), np.full(variances.shape, -np.inf)
-    for weight, slab in zip(special.log_softmax(slabs[:, LOG_WEIGHT]), slabs, strict=True):
-        for centre in (slab[SIZE], -slab[SIZE]):
-            density = _log_normal(estimates - centre, variances + slab[WIDTH] ** 2)
-            present = np.logaddexp(present, weight + density - np.log(2))
-    each = np.logaddexp(
-        np.log(_SHARES) + present, np.log1p(-_SHARES) + _log_normal(estimates, variances)
-    )
-    return _likeliest(special.logsumexp(each.sum(axis=-1), axis=0))
+    absent, by_slab = np.log1p(-_SHARES) + _log_normal(estimates, variances), []
+    for slab in priors.edge_slabs(sketch.model.directed):
+        spread = variances + slab[WIDTH] ** 2
+        above = slab[LOG_POSITIVE] + _log_normal(estimates - slab[SIZE], spread)
+        below = slab[LOG_NEGATIVE] + _log_normal(estimates + slab[SIZE], spread)
+        each = np.logaddexp(absent, np.log(_SHARES) + np.logaddexp(above, below))
+        by_slab.append(slab[LOG_WEIGHT] + each.sum(axis=-1))
+    return _likeliest(special.logsumexp(by_slab, axis=(0, 1)))
 
 
 def _log_normal(values: Floats, variances: Floats) -> Floats:
