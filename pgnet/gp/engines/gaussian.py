@@ -20,6 +20,7 @@ from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
 
 _FIRST_DRAWS = 100
+_REGROWTHS = 2  # rounds of fitting the likely links and picking them anew
 _BEYOND_DOUBT = 25.0  # a log-likelihood ratio
 _LIKELY_WIDTH = 0.4  # the prior standard deviation of a likely edge's strength
 # Added to the other parameters' precision, for each row. Where the data barely determine them
@@ -48,11 +49,11 @@ def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaus
     flat, space = objective.with_link_precision(0.0), objective.space
     curvature = mode.hessian - np.diag(objective.precision - flat.precision)
     progress.stage("Edge probabilities", None)
-    first = _expand(flat, mode.z, curvature).in_links(space)
-    chain = QuadraticChain(*first, space.model.graph_prior, np.random.default_rng(0))
-    likely = np.flatnonzero(chain.settle(_FIRST_DRAWS).probabilities > 0.5)
+    likely = _likely_links(flat, mode.z, curvature)
 
-    sparse = flat.with_link_precision((flat.space.width / _LIKELY_WIDTH) ** 2)
+    sparse = flat.with_link_precision((space.width / _LIKELY_WIDTH) ** 2)
+    if space.model.hidden:
+        likely = _or_regrown(likely, sparse, mode, progress)
     z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
     curvature = expected_curvature(flat, z, progress)
     gaussian = _expand(flat, z, curvature)
@@ -73,6 +74,32 @@ def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaus
     left = max(1 - (len(z) - len(slope) + 2 * len(likely)) / readings, 0.1)
     precision *= left * np.outer(widening, widening)
     return gaussian._replace(precision=precision, slope=left * widening * slope)
+
+
+def _likely_links(flat: Objective, z: Floats, curvature: Floats) -> Ints:
+    """The links that are more likely than not, under the Gaussian at z."""
+    quadratic = _expand(flat, z, curvature).in_links(flat.space)
+    chain = QuadraticChain(*quadratic, flat.space.model.graph_prior, np.random.default_rng(0))
+    return np.flatnonzero(chain.settle(_FIRST_DRAWS).probabilities > 0.5)
+
+
+def _or_regrown(likely: Ints, sparse: Objective, mode: Optimum, progress: Progress) -> Ints:
+    """The `likely` links, or links grown from the required ones, whichever have the better BIC.
+
+    With every pair coupled, many weak edges can do a slow hidden driver's work. With none, the
+    driver can do the edges' work. Either start may end on the lower of two peaks.
+    """
+    flat, model = sparse.with_link_precision(0.0), sparse.space.model
+    grown = np.flatnonzero(model.link_beliefs == 1)
+    for _ in range(_REGROWTHS):
+        z = _fit_edges(sparse, grown, mode.z, mode.hessian, 300)[0]
+        grown = _likely_links(flat, z, expected_curvature(flat, z, progress))
+
+    def cost(links: Ints) -> float:
+        misfit = _fit_edges(sparse, links, mode.z, mode.hessian, 300)[1]
+        return misfit + 0.5 * len(links) * np.log(len(model.data.times))
+
+    return min(likely, grown, key=cost)
 
 
 def _fit_edges(

@@ -87,6 +87,19 @@ def test_a_driver_is_told_from_edges(engine, decay):
     assert result.problem is None
 
 
+def test_a_fit_does_not_leave_a_slow_driver_to_many_weak_edges():
+    """On this table, the links that the dense fit finds likely include ten false ones."""
+    rng, times, coupling = np.random.default_rng(17), 0.7 * np.arange(300), np.zeros((8, 8))
+    ends = np.array(np.triu_indices(8, 1))[:, rng.choice(28, 8, replace=False)]
+    coupling[*ends] = coupling[*ends[::-1]] = 0.3 * rng.choice([-1, 1], 8)
+    readings = reference.simulate(rng, times, coupling, rate=1.5, noise=0.3)
+    loadings = rng.uniform(0.5, 1, 8) * rng.choice([-1, 1], 8) * readings.std(axis=0)
+    driver = reference.simulate(rng, times, np.zeros((1, 1)), decay=0.1, rate=1.5, noise=0.0)
+    table = pd.DataFrame(readings + driver / driver.std() * loadings).assign(time=times)
+    chances = with_drivers(table).fit()._pairs["probability"]
+    assert set(chances.index[chances > 0.5]) == set(map(tuple, ends.T.astype(str)))
+
+
 def test_the_pymc_model_has_the_same_density_and_start():
     network = with_drivers(driven_table(0.1, 20), 2, edges=[])
     built, objective = network.to_pymc(), Objective(network._model)
