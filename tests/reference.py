@@ -34,7 +34,7 @@ def system(coupling, decay, rate, order, shocks=None, delay=0.0):
 
 def driver_covariance(times, order, drivers=None, driver_decay=(), driver_rate=(), **_):
     """(N P, N P) what hidden drivers add to the covariance of the readings, or 0 without any."""
-    lags, index = np.unique(np.abs(np.subtract.outer(times, times)), return_inverse=True)
+    lags, index = np.unique(np.abs(np.subtract.outer(*[np.array(times)] * 2)), return_inverse=True)
     total = 0.0
     for number, (decay, rate) in enumerate(zip(driver_decay, driver_rate, strict=True)):
         drift, stationary = system(np.zeros((1, 1)), decay, rate, order)
