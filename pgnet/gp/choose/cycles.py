@@ -7,12 +7,15 @@ import pandas as pd
 from scipy import fft, optimize
 
 from pgnet.gp.choose import evidence
+from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.choose.thresholds import FEWEST_CYCLES, SHARE_LIKE_AN_INPUT
 from pgnet.gp.model.terms import Terms
+from pgnet.jit import Floats
 
 _CALENDAR = pd.to_timedelta([1, 7, 365.25], "D")
 _FINENESS, _MOST_POINTS = 4, 2**20  # of the periodogram: points in a gap and in a peak; in all
+_NEIGHBOURS = 16  # frequencies, from which the background of a cycle is taken
 _WORTH_REFINING = 6.0  # of evidence, that a period between two of the periodogram's may add
 
 
@@ -24,31 +27,51 @@ def likeliest_cycle(stand_in: StandIn) -> tuple[float, Terms]:
     if longest <= 2 * gap:
         return -np.inf, terms
 
-    def evidence_at(period: float) -> float:
-        columns = Terms(np.array([period])).in_time(data.series, data.times)
-        if _like_an_input(stand_in, columns):
-            return -np.inf
-        return stand_in.evidence_for(columns)
+    def evidence_at(frequency: float) -> float:
+        columns = _waves(stand_in, frequency)
+        return -np.inf if _like_an_input(stand_in, columns) else stand_in.evidence_for(columns)
 
-    expected = np.outer(terms.periods, [1 / 2, 1 / 3]).ravel().tolist()
+    expected = np.outer(1 / terms.periods, [2, 3]).ravel().tolist()
     if data.origin is not None:
-        expected += list(_CALENDAR / pd.Timedelta(1, data.time_unit))
-    expected = [period for period in expected if 2 * gap <= period <= longest]
-    found = [(evidence_at(period) - np.log(len(expected)), period) for period in expected]
+        expected += list(pd.Timedelta(1, data.time_unit) / _CALENDAR)
+    expected = [one for one in expected if 2 * gap <= 1 / one <= longest]
+    tried = [(one, np.log(len(expected))) for one in expected]  # each with the cost of looking there
 
-    frequency, spacing, peaks = _periodogram_peak(stand_in, gap, longest)
-    best = evidence_at(1 / frequency) - np.log(peaks)
-    if evidence.favours(best + _WORTH_REFINING):
-        bounds, options = (frequency - spacing, frequency + spacing), {"xatol": spacing / 50}
-        end = optimize.minimize_scalar(
-            lambda f: -max(evidence_at(1 / f), 0.0), bounds=bounds, options=options
-        )
-        best, frequency = -end.fun - np.log(peaks), end.x
-    best, period = max([*found, (best, 1 / frequency)])
-    return best, replace(terms, periods=np.append(terms.periods, period))
+    peak, spacing, peaks = _periodogram_peak(stand_in, gap, longest)
+    if evidence.favours(evidence_at(peak) - np.log(peaks) + _WORTH_REFINING):
+        bounds, options = (peak - spacing / 2, peak + spacing / 2), {"xatol": spacing / 50}
+        end = optimize.minimize_scalar(lambda f: -max(evidence_at(f), 0), None, bounds, options=options)
+        tried.append((end.x, np.log(peaks)))
+
+    found = [(-np.inf, 1.0)]
+    for frequency, cost in tried:
+        if evidence.favours(gain := evidence_at(frequency) - cost):
+            gain = min(gain, _beside_neighbours(stand_in, frequency, gap, spans.max()) - cost)
+        found.append((gain, frequency))
+    gain, frequency = max(found)
+    return gain, replace(terms, periods=np.append(terms.periods, 1 / frequency))
 
 
-def _like_an_input(stand_in: StandIn, columns: np.ndarray) -> bool:
+def _waves(stand_in: StandIn, frequency: float) -> Floats:
+    return Terms(np.array([1 / frequency])).in_time(stand_in.data.series, stand_in.data.times)
+
+
+def _beside_neighbours(stand_in: StandIn, frequency: float, gap: float, span: float) -> float:
+    """The evidence for a cycle, where chance is as large as the nearby frequencies show it to be.
+
+    A network's slow modes and resonances raise a whole band of frequencies, and a cycle only one.
+    """
+    offsets = np.outer(np.arange(2, _NEIGHBOURS + 2), [-1, 1]).ravel() / span
+    nearby = [one for one in frequency + offsets if 1 / span <= one <= 0.5 / gap][:_NEIGHBOURS]
+    if len(nearby) < _NEIGHBOURS / 4:
+        return np.inf
+    chance = np.hstack([stand_in.scores(_waves(stand_in, one)) for one in nearby]).T
+    scores = stand_in.scores(_waves(stand_in, frequency)).T
+    sizes = np.sqrt(np.maximum((chance**2).mean(axis=0), max((chance**2).mean(), 1.0)))
+    return evidence.of_regression(Correlation(chance).remove(scores / sizes).T)
+
+
+def _like_an_input(stand_in: StandIn, columns: Floats) -> bool:
     """Whether a cycle could be the response to the inputs, which must stay in the readings."""
     responses, columns = stand_in.design[:, stand_in.terms :], columns - columns.mean(axis=0)
     if not responses.size:

@@ -83,6 +83,10 @@ class StandIn:
 
     def evidence_for(self, columns: Floats) -> float:
         """The evidence for further `columns` (N, C) in the design."""
+        return evidence.of_regression(self.scores(columns))
+
+    def scores(self, columns: Floats) -> Floats:
+        """(P, C) the scores of further `columns` (N, C): independent standard normals, if idle."""
         known, new = self._white_design, self._whiten(self.without_trends(columns))
         size = (new**2).sum(axis=1).max(axis=1)[:, None, None]
         if known.size:
@@ -90,7 +94,7 @@ class StandIn:
         sizes, axes = np.linalg.eigh(new.mT @ new)
         inverse_root = axes / np.sqrt(sizes[:, None] + 1e-6 * size + 1e-300) @ axes.mT
         scores = (self.errors.T[:, None] @ new @ inverse_root)[:, 0]
-        return evidence.of_regression(self.correlation.remove(scores.T).T)
+        return self.correlation.remove(scores.T).T
 
     def coefficients(self) -> Floats:
         """(terms, P) the coefficients of the model's terms, by generalised least squares."""

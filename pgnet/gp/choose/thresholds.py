@@ -30,6 +30,10 @@ MOST_SKETCHED, MOST_SKETCHED_DIRECTED = 100, 20
 # Drivers are counted on as many rows as give a gradient this `Likelihood.work`, but no fewer rows.
 SKETCH_WORK, SKETCH_ROWS = 4.0, 400
 
+# Absent edges may be spread around 0 by up to this share of a usual edge's size. That has even
+# odds, as real tables seldom fit, and a few pairs of nodes cannot show it beyond doubt.
+WIDEST_LEAK, LEAK_LOG_ODDS = 1 / 3, 0.0
+
 # Even odds, because removing a shared response that is not there costs only one series.
 COURSE_LOG_ODDS = 0.0
 MOST_COURSES, MOST_SERIES_TO_GROUP = 8, 2000  # grouping takes the square of the series

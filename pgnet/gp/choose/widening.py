@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from pgnet.gp.choose import evidence
+from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
 from pgnet.gp.model import priors
 from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WEIGHT, SIZE, WIDTH
@@ -16,18 +17,16 @@ from pgnet.gp.model.likelihood import for_all_series
 from pgnet.jit import Flags, Floats, Ints
 
 _WIDENINGS = 2 ** (np.arange(41) / 4)  # that are tried, from 1 to 1,024
-_LOG_PRIOR = special.log_softmax(-0.5 * np.log(_WIDENINGS[1:]))  # of those above 1
 _SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])[:, None, None]  # of pairs that are edges
 _SHORTEST_BLOCK = 10  # rows
 _LAGS = 2
 
 
-def _likeliest(logliks: Floats) -> float:
-    """From the log-likelihood of each of the widenings: 1, or else the posterior's median."""
-    joint = _LOG_PRIOR + logliks[1:] - logliks[0]
-    if not evidence.favours(special.logsumexp(joint)):
-        return 1.0
-    return float(_WIDENINGS[1:][np.argmax(special.softmax(joint).cumsum() >= 0.5)])
+def _likeliest(logliks: Floats, log_prior_odds: float = evidence.LOG_PRIOR_ODDS) -> float:
+    """The posterior median, from the log-likelihoods of 1 and of the first few other widenings."""
+    prior = log_prior_odds + special.log_softmax(-0.5 * np.log(_WIDENINGS[1 : len(logliks)]))
+    posterior = special.softmax(np.append(0.0, prior) + logliks)
+    return float(_WIDENINGS[np.argmax(posterior.cumsum() >= 0.5)])
 
 
 def from_blocks(sketch: Sketch) -> float:
@@ -86,16 +85,21 @@ def from_absent_edges(sketch: Sketch) -> float:
     variances = np.where(fit.graph[:count], fit.x[:count] ** 2 / squares, unfitted)
     signs = np.sign(np.where(fit.graph, fit.x[: fitter.edges], fit.gradient[: fitter.edges]))
     estimates = signs[:count] * np.sqrt(squares * variances)
-    variances = _WIDENINGS[:, None] * variances
+    slabs = priors.edge_slabs(sketch.model.directed)
+    widest = limits.WIDEST_LEAK * np.hypot(slabs[:, SIZE], slabs[:, WIDTH]).mean()
+    tried = _WIDENINGS[_WIDENINGS <= 1 + widest**2 / np.median(variances)]
+    if len(tried) == 1:
+        return 1.0
+    variances = tried[:, None] * variances
 
     absent, by_slab = np.log1p(-_SHARES) + _log_normal(estimates, variances), []
-    for slab in priors.edge_slabs(sketch.model.directed):
+    for slab in slabs:
         spread = variances + slab[WIDTH] ** 2
         above = slab[LOG_POSITIVE] + _log_normal(estimates - slab[SIZE], spread)
         below = slab[LOG_NEGATIVE] + _log_normal(estimates + slab[SIZE], spread)
         each = np.logaddexp(absent, np.log(_SHARES) + np.logaddexp(above, below))
         by_slab.append(slab[LOG_WEIGHT] + each.sum(axis=-1))
-    return _likeliest(special.logsumexp(by_slab, axis=(0, 1)))
+    return _likeliest(special.logsumexp(by_slab, axis=(0, 1)), limits.LEAK_LOG_ODDS)
 
 
 def _log_normal(values: Floats, variances: Floats) -> Floats:

@@ -111,5 +111,7 @@ def _too_few(found: Draws) -> bool:
     edges = found.probability[: len(model.pairs)]
     if model.directed:  # an arrow's information says nothing of whether it is told from its reverse
         return bool(edges.sum() >= 2 and edges[edges >= 0.5].sum() < _TOO_FEW * edges.sum())
-    information = Information(Sampling(Objective(model)), found.theta.mean(axis=(0, 1)))
+    # A hidden driver's loadings may have opposite signs in two chains, and would cancel.
+    theta = found.theta[: 1 if model.hidden else None].mean(axis=(0, 1))
+    information = Information(Sampling(Objective(model)), theta)
     return bool(np.median(information.of_each_edge()[: len(edges)]) < _TOO_VAGUE**-2)
