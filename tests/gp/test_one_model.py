@@ -125,8 +125,8 @@ def test_a_network_prints_its_model_before_and_after_the_choices(table):
 
 
 @pytest.mark.filterwarnings("ignore::pgnet.FitWarning")
-def test_the_paths_say_what_they_leave_out():
+def test_the_paths_allow_for_normalised_rows():
     shares = pd.DataFrame(np.random.default_rng(0).dirichlet([5] * 4, 30)).assign(time=range(30))
     network = pgnet.GPNetwork(shares, directed=True)
     assert "normalised" in network.fit().adjustments
-    assert "does not allow for" in repr(network.sample(10, chains=2, method="paths"))
+    assert "normalised" in network.sample(10, chains=2, method="paths").adjustments

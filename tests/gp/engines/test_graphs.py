@@ -195,7 +195,7 @@ def test_the_size_chooses_the_method(nodes, rows, method):
         ({"order": 1}, "paths"),
         ({"rate": "shared"}, "exact"),
         ({"order": 3}, "exact"),
-        ({"normalised": True}, "exact"),
+        ({"normalised": True}, "paths"),
         ({"mean": 0}, "exact"),
     ],
 )

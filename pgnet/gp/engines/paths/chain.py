@@ -133,7 +133,7 @@ class Chain:
             "loadings": loadings.ravel(),
             "factor_size": state.factor_size - priors.factor_size[k.CENTRE],
             "delay": state.delay[1:] - priors.delay[k.CENTRE],
-            "drivers": state.weights[:, self._drivers].ravel() / shrink,
+            "drivers": state.weights[:, self._drivers].ravel(),
             "driver_decay": driver_own[:, k.DECAY],
             "driver_rate": driver_own[:, k.RATE],
             "mean": state.weights[:, -1] / shrink,

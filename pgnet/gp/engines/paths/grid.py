@@ -49,9 +49,10 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     Each series gets `lead` steps before its first row, in which it can come to rest.
 
     Where the baseline used up readings, the adjusted table is stretched to make up for them, and
-    its likelihood is weighted. The kernel cannot weight a likelihood. So it sees the table without
-    the stretch, with every mean and driver shrunk alike, and leaves out that share of the log
-    determinant.
+    its likelihood is weighted. The kernel cannot weight a likelihood exactly. So it sees the table
+    without the stretch, with every mean shrunk alike, and leaves out that share of the log
+    determinant, which it takes node by node. Hidden drivers and the rows' levels make that far too
+    rough, to the point of selecting every arrow. With them, the weight goes into `Grid.power`.
     """
     model, data, drive = space.model, space.model.likelihood.data, space.model.likelihood.drive
     gaps, counts = _steps(model.data, fineness)
@@ -62,9 +63,10 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     step[firsts] = 0.0
     spans = np.column_stack([firsts, np.append(firsts[1:], len(step))])
 
-    shrink, average = np.sqrt(model.baseline.weight), np.nanmean(model.adjusted.values, axis=0)
+    weight = 1.0 if model.hidden or model.normalised else float(model.baseline.weight)
+    shrink, average = np.sqrt(weight), np.nanmean(model.adjusted.values, axis=0)
     standard = np.ascontiguousarray(shrink * (data.values - average) / space.spread)
-    rows = Rows(points, standard, shrink * space.coordinates.row_noise.sum(axis=0) / space.spread)
+    rows = Rows(points, standard, space.coordinates.row_noise.sum(axis=0) / space.spread)
     values = np.nan_to_num(standard)
     moments = np.zeros((3, len(step), space.nodes))
     for total, part in zip(moments, (data.seen, values, values**2), strict=True):
@@ -91,8 +93,8 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
         sources=sources,
         link=link,
         smooth=model.order > 1,
-        weight=float(model.baseline.weight),
-        power=1 / model.widening,
+        weight=weight,
+        power=float(model.weight / weight),
         priors=_priors(space, shrink),
     )
     return Layout(grid, shrink * priors.EFFECT_UNIT * inputs / input_units(data), rows)
@@ -108,7 +110,7 @@ def _priors(space: ParameterSpace, shrink: float) -> Priors:
         np.array(priors.FACTOR_SIZE),
         priors.LOADING_TAILS,
         np.array([priors.DRIVER_RATE, priors.DRIVER_DECAY]),
-        shrink * priors.DRIVER_LOADING.own,
+        priors.DRIVER_LOADING.own,
         shrink * table["mean"].own if "mean" in space.blocks else _FIXED,
         shrink * table["start_level"].own * (model.begin == "anywhere"),
         priors.FLAT,

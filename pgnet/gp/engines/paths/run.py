@@ -45,7 +45,7 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
 
     count, first, second = np.sum([chain.path_sums for chain in chains], axis=0)
     baseline, data = model.baseline, model.data
-    mean = space.spread * first / count / np.sqrt(baseline.weight)
+    mean = space.spread * first / count / np.sqrt(layout.grid.weight)
     mean = (np.nanmean(model.adjusted.values, axis=0) + mean) / baseline.stretch
     deviation = space.spread * np.sqrt((second / count - (first / count) ** 2).clip(0))
     return found._replace(paths=np.array([baseline.at(data.series, data.times) + mean, deviation]))

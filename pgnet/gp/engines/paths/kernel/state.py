@@ -53,8 +53,8 @@ class Grid(NamedTuple):
     sources: Ints  # (R,) the nodes that may have targets
     link: Ints  # (P, R + inputs) the number of each weight's link, or -1
     smooth: bool  # whether the driving noise has a memory, as at order 2
-    weight: float  # the share of the readings that the baseline leaves free
-    power: float  # 1 / widening, to which the likelihood is raised wherever a parameter is drawn
+    weight: float  # the share of the readings that the baseline leaves free, unless `power` has it
+    power: float  # to which the likelihood is raised wherever a link or a parameter is drawn
     priors: Priors
 
 
