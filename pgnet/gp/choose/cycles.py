@@ -35,12 +35,16 @@ def likeliest_cycle(stand_in: StandIn) -> tuple[float, Terms]:
     if data.origin is not None:
         expected += list(pd.Timedelta(1, data.time_unit) / _CALENDAR)
     expected = [one for one in expected if 2 * gap <= 1 / one <= longest]
-    tried = [(one, np.log(len(expected))) for one in expected]  # each with the cost of looking there
+    tried = [
+        (one, np.log(len(expected))) for one in expected
+    ]  # each with the cost of looking there
 
     peak, spacing, peaks = _periodogram_peak(stand_in, gap, longest)
     if evidence.favours(evidence_at(peak) - np.log(peaks) + _WORTH_REFINING):
         bounds, options = (peak - spacing / 2, peak + spacing / 2), {"xatol": spacing / 50}
-        end = optimize.minimize_scalar(lambda f: -max(evidence_at(f), 0), None, bounds, options=options)
+        end = optimize.minimize_scalar(
+            lambda f: -max(evidence_at(f), 0), None, bounds, options=options
+        )
         tried.append((end.x, np.log(peaks)))
 
     found = [(-np.inf, 1.0)]

@@ -53,7 +53,9 @@ def _decide_with_edges(model: Model) -> Model:
         return model
     # Among some of the nodes, paths through the others would count as misfit.
     leaks = widening.from_absent_edges(found) if nodes.all() else 1.0
-    return replace(model, widening=max(widening.from_blocks(found), widening.from_lags(found), leaks))
+    return replace(
+        model, widening=max(widening.from_blocks(found), widening.from_lags(found), leaks)
+    )
 
 
 def _without_edges(model: Model) -> Model:

@@ -19,21 +19,36 @@ def with_drivers(model: Model, count: int | None, only_white: bool) -> Sketch:
     """The sketch of a model with `count` hidden drivers, or with the likeliest number.
 
     `only_white` is for a part of the nodes, to which a slow node that was left out is a driver.
+    Where the model has shocks, they are a rival to each driver, and join the sketch if they win.
     """
-    best = Sketch.of(replace(model, hidden=0))
+    best = Sketch.of(replace(model, hidden=0, shocks=False))
     # With more, a factor analysis of the nodes would have more unknowns than correlations.
     most = min(limits.MOST_DRIVERS, (len(model.data.nodes) - 1) // 2)
-    for hidden in range(1, (most if count is None else count) + 1):
-        starts = [_next_start(best, white) for white in ((True,) if only_white else (True, False))]
-        rivals = (replace(model, hidden=hidden, driver_start=start) for start in starts)
-        found = max((Sketch.of(rival, peak=0) for rival in rivals), key=lambda one: one.score)
+    while best.model.hidden < (most if count is None else count):
+        rivals = [_one_more(best, white) for white in ((True,) if only_white else (True, False))]
         if count is None:
-            gain = found.score - _occam(found) - (best.score - _occam(best))
-            slow = driver_start(found)[-2:].min() < _WHITE[0] - 1
-            if not evidence.favours(gain) or (only_white and slow):
-                break
+            rivals = [one for one in rivals if not only_white or _is_white(one)]
+            rivals += [_with_shocks(best)] if model.shocks and not best.model.shocks else []
+        found = max(rivals, key=lambda one: one.evidence, default=best)
+        if count is None and not evidence.favours(found.evidence - best.evidence):
+            return best
         best = found
     return best
+
+
+def _one_more(sketch: Sketch, white: bool) -> Sketch:
+    start = _next_start(sketch, white)
+    return Sketch.of(replace(sketch.model, hidden=start.shape[1], driver_start=start), peaks=1)
+
+
+def _with_shocks(sketch: Sketch) -> Sketch:
+    """The sketch with correlated shocks. It keeps its arrows, or the shocks would take them all."""
+    model = replace(sketch.model, shocks=True, driver_start=driver_start(sketch))
+    return Sketch.of(model, sketch.fit.graph, peaks=1)
+
+
+def _is_white(sketch: Sketch) -> bool:
+    return bool(driver_start(sketch)[-2:].min() > 0)
 
 
 def driver_start(sketch: Sketch) -> Floats:
@@ -59,17 +74,3 @@ def _next_start(sketch: Sketch, white: bool) -> Floats:
     variances, axes = np.linalg.eigh(left.T @ left / len(left))
     loadings = axes[:, -1] * np.sqrt(max(variances[-1] - np.median(variances), 0.01))
     return np.column_stack([known, [*loadings, *(_WHITE if white else _SLOW)]])
-
-
-def _occam(sketch: Sketch) -> float:
-    """What integrating the drivers' parameters out costs, by Laplace's method, in log density."""
-    space = sketch.fitter.space
-    if not sketch.model.hidden:
-        return 0.0
-    listed, curvature = sketch.fitter.curvature(sketch.fit, np.flatnonzero(sketch.fit.graph))
-    widths = np.zeros(space.size)
-    for name in DRIVER_PARAMETERS:
-        widths[space.slices[name]] = space.blocks[name].own
-    own = np.flatnonzero(widths[listed])
-    relative = curvature[np.ix_(own, own)] * np.outer(*[widths[listed][own]] * 2)
-    return 0.5 * float(np.log(np.linalg.eigvalsh(relative).clip(1)).sum())

@@ -18,9 +18,9 @@ from pgnet.gp.engines.search.neighbours import Neighbourhood
 from pgnet.gp.engines.search.scores import Counts, Penalty
 from pgnet.gp.model.candidates import candidates
 from pgnet.gp.model.objective import Objective
-from pgnet.gp.model.parameters import Values
+from pgnet.gp.model.parameters import DRIVER_PARAMETERS, Values
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Flags, Floats
+from pgnet.jit import Flags
 
 # BIC takes the prior on an edge to hold the information of one row. It holds that of about so many.
 _ROWS_TO_A_PRIOR = 16
@@ -33,19 +33,15 @@ class Sketch:
     fitter: Fitter
     penalty: Penalty
     fit: Fit
-    peak: int  # which of the space's starts it came from
 
     @classmethod
-    def of(cls, model: Model, peak: int | None = None) -> Self:
-        """The best of the searches from each start of the model's space, or from that `peak`."""
+    def of(cls, model: Model, graph: Flags | None = None, peaks: int = 2) -> Self:
+        """The best of the searches from `graph`, or from no edges, at so many of the space's starts."""
         fitter, penalty = _search_of(model)
-        graph = penalty.required | (np.arange(fitter.edges) >= len(model.pairs))
-        found = (
-            cls(fitter, penalty, climb_roughly(fitter, penalty, graph, origin), at)
-            for at, origin in enumerate(fitter.origins())
-            if peak in (None, at)
-        )
-        return max(found, key=lambda sketch: sketch.score)
+        if graph is None:  # without the inputs' effects, the levels may settle on the response
+            graph = np.arange(fitter.edges) >= len(model.pairs)
+        fits = (climb_roughly(fitter, penalty, graph, start) for start in fitter.origins()[:peaks])
+        return max((cls(fitter, penalty, fit) for fit in fits), key=lambda sketch: sketch.evidence)
 
     def on_all_rows(self, model: Model) -> Self:
         """The search taken on from here, on a `model` that differs only in having more rows."""
@@ -60,16 +56,27 @@ class Sketch:
         return self.fitter.space.model
 
     @functools.cached_property
-    def changes(self) -> Floats:
-        """(links,) the change in log-likelihood from inserting or deleting each link."""
-        return Neighbourhood(self.fitter, self.fit, self.penalty, self.penalty.required).changes
+    def neighbours(self) -> Neighbourhood:
+        """What inserting or deleting each link would change."""
+        return Neighbourhood(self.fitter, self.fit, self.penalty, self.penalty.required)
 
     @functools.cached_property
-    def score(self) -> float:
-        """The log posterior density, with the links integrated out and summed over nearby graphs."""
-        graph = self.fit.graph
-        nearby = np.logaddexp(0, np.minimum(self.changes - self.penalty.of_toggles(graph), 0.0))
-        return float(self.fit.loglik - self.penalty(graph) + nearby.sum())
+    def evidence(self) -> float:
+        """The log marginal likelihood, up to a part that all models of the table have alike.
+
+        The links are charged for, nearby graphs are summed over, and the loadings and speeds of
+        drivers and shocks are integrated out by Laplace's method.
+        """
+        graph, space = self.fit.graph, self.fitter.space
+        toggles = np.minimum(self.neighbours.changes - self.penalty.of_toggles(graph), 0.0)
+        listed, curvature = self.neighbours.whole
+        widths = np.zeros(space.size)
+        for name in (*DRIVER_PARAMETERS, "loadings"):
+            widths[space.slices[name]] = space.blocks[name].own
+        own = np.flatnonzero(widths[listed])
+        relative = curvature[np.ix_(own, own)] * np.outer(*[widths[listed][own]] * 2)
+        occam = 0.5 * np.log(np.linalg.eigvalsh(relative).clip(1)).sum()
+        return float(self.fit.loglik - self.penalty(graph) + np.logaddexp(0, toggles).sum() - occam)
 
     @functools.cached_property
     def values(self) -> Values:
@@ -109,7 +116,7 @@ def fewer_rows(model: Model) -> Model:
     """The model on as many series, or first rows of each, as keep a search quick."""
     data, work = (
         model.data,
-        model.likelihood.work * (1 + model.integrates_offsets / model.order) ** 3,
+        model.work,
     )
     rows = data.seen.any(axis=1)
     share = max(limits.SKETCH_WORK / work, limits.SKETCH_ROWS / rows.sum())

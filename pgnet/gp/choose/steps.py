@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgnet.gp.choose import evidence
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.choose.thresholds import ROWS_BESIDE_A_STEP
 from pgnet.gp.model.terms import Terms
 from pgnet.jit import Flags
 
+_BLOCK = 6  # rows
 _TRIED = 3  # places that the quick scan ranks highest, whose evidence is then computed
 
 
@@ -35,11 +37,22 @@ def likeliest_step(stand_in: StandIn) -> tuple[float, Terms]:
 
     places = np.column_stack([data.series[rows], data.times[rows]])
     columns = Terms(steps=places).in_time(data.series, data.times)
-    found = [stand_in.evidence_for(column[:, None]) for column in columns.T]
+    chance = np.sqrt(_long_run_variance(stand_in))
+    found = [evidence.of_regression(stand_in.scores(one[:, None]) / chance) for one in columns.T]
     steps = np.vstack([terms.steps, places[np.argmax(found)]])
     return max(found) - np.log(allowed.sum()), replace(
         terms, steps=steps[np.lexsort(steps.T[::-1])]
     )
+
+
+def _long_run_variance(stand_in: StandIn) -> float:
+    """How many times more a long sum of errors varies than one of independent errors, at least 1.
+
+    Where an error that all nodes share hides each node's memory, their differences keep it.
+    """
+    errors = stand_in.correlation.remove(stand_in.errors[stand_in.usable.any(axis=1)])
+    sums = np.add.reduceat(errors, np.arange(0, len(errors), _BLOCK))
+    return max(float((sums**2).sum() / (errors**2).sum()), 1.0)
 
 
 def brief_excursions(stand_in: StandIn, terms: Terms) -> tuple[Flags, Terms]:

@@ -30,9 +30,9 @@ MOST_SKETCHED, MOST_SKETCHED_DIRECTED = 100, 20
 # Drivers are counted on as many rows as give a gradient this `Likelihood.work`, but no fewer rows.
 SKETCH_WORK, SKETCH_ROWS = 4.0, 400
 
-# Absent edges may be spread around 0 by up to this share of a usual edge's size. That has even
-# odds, as real tables seldom fit, and a few pairs of nodes cannot show it beyond doubt.
-WIDEST_LEAK, LEAK_LOG_ODDS = 1 / 3, 0.0
+# Absent edges may scatter by up to this share of a strong edge's size; a wider scatter could be the
+# edges themselves. Its odds are high, as real tables seldom fit, and few pairs cannot prove it.
+WIDEST_LEAK, LEAK_LOG_ODDS = 1 / 4, -1.0
 
 # Even odds, because removing a shared response that is not there costs only one series.
 COURSE_LOG_ODDS = 0.0

@@ -79,16 +79,15 @@ def from_absent_edges(sketch: Sketch) -> float:
 
     Each pair's estimate is normal around 0, or around a strength from the prior on edges.
     """
-    fitter, fit, count = sketch.fitter, sketch.fit, len(sketch.model.pairs)
-    squares = 2 * abs(sketch.changes[:count]) + 1e-9  # of each estimate over its standard error
-    unfitted = 1 / (fitter.information(fit).of_each_edge()[:count] + 1e-9)
-    variances = np.where(fit.graph[:count], fit.x[:count] ** 2 / squares, unfitted)
-    signs = np.sign(np.where(fit.graph, fit.x[: fitter.edges], fit.gradient[: fitter.edges]))
-    estimates = signs[:count] * np.sqrt(squares * variances)
+    fit, count = sketch.fit, len(sketch.model.pairs)
+    changes, variances = sketch.neighbours.changes[:count], sketch.neighbours.variances[:count]
+    signs = np.sign(np.where(fit.graph[:count], fit.x[:count], fit.gradient[:count]))
+    estimates = signs * np.sqrt(2 * abs(changes) * variances)
     slabs = priors.edge_slabs(sketch.model.directed)
-    widest = limits.WIDEST_LEAK * np.hypot(slabs[:, SIZE], slabs[:, WIDTH]).mean()
-    tried = _WIDENINGS[_WIDENINGS <= 1 + widest**2 / np.median(variances)]
-    if len(tried) == 1:
+    strongest = np.sort(abs(estimates))[-(len(sketch.model.data.nodes) // 2) :].mean()
+    widest = limits.WIDEST_LEAK * max(strongest, np.hypot(slabs[:, SIZE], slabs[:, WIDTH]).min())
+    tried = _WIDENINGS[_WIDENINGS <= widest**2 / np.median(variances)]
+    if len(tried) <= 1:
         return 1.0
     variances = tried[:, None] * variances
 

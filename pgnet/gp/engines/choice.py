@@ -88,10 +88,10 @@ def _laplace_refusal(model: Model) -> str | None:
 
 
 def _exact_is_cheap(model: Model) -> bool:
-    few, rows = len(model.data.nodes) <= _FEW_NODES, model.data.seen.any(axis=1).sum()
+    few, rows = len(model.data.nodes) <= _FEW_NODES, model.adjusted.seen.any(axis=1).sum()
     if few and rows <= _FEW_ROWS:
         return True
-    work = model.likelihood.work * (1 + model.integrates_offsets / model.order) ** 3
+    work = model.work
     return work <= _SHORT_EXACT_WORK if rows <= _SHORT_ROWS else few and work <= _EXACT_WORK
 
 

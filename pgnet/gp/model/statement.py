@@ -218,6 +218,12 @@ class Model:
             return likelihood
         return likelihood.for_table(replace(self.adjusted, values=self.other_readings))
 
+    @property
+    def work(self) -> float:
+        """Roughly the milliseconds of one gradient, with the offsets' and the drivers' states."""
+        more = (1 + self.integrates_offsets / self.order) * (1 + self.hidden / len(self.data.nodes))
+        return self.likelihood.work * more**3
+
     def on_adjusted(self) -> Self:
         """The same likelihood, stated on the `adjusted` table with nothing left to take out."""
         data, baseline = self.adjusted, self.baseline

@@ -38,7 +38,7 @@ def _steps(data: Data, fineness: int) -> tuple[Floats, Ints]:
 def sweep_work(model: Model, fineness: int) -> float:
     """Estimated microseconds of one core for a sweep over all nodes."""
     columns = len(np.unique(model.pairs[:, 0])) + len(model.data.input_names)
-    points = _steps(model.data, fineness)[1].sum() + len(model.data.series_names)
+    points = _steps(model.measured, fineness)[1].sum() + len(model.data.series_names)
     nodes = len(model.data.nodes) + _NODES_TO_A_DRIVER * model.hidden + model.normalised
     return float(points * nodes * (0.4 + 0.003 * columns) + 150)
 
@@ -55,7 +55,7 @@ def lay_out(space: ParameterSpace, fineness: int, lead: int) -> Layout:
     rough, to the point of selecting every arrow. With them, the weight goes into `Grid.power`.
     """
     model, data, drive = space.model, space.model.likelihood.data, space.model.likelihood.drive
-    gaps, counts = _steps(model.data, fineness)
+    gaps, counts = _steps(model.adjusted, fineness)
     counts = np.where(data.opens, 1 + lead, counts)
     step = np.repeat(np.where(data.opens, 1 / fineness, gaps / np.maximum(counts, 1)), counts)
     points = counts.cumsum() - 1

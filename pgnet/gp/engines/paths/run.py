@@ -44,8 +44,8 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     found, chains = run_chains(space, chains, schedule._replace(aim=_AIM), workers)
 
     count, first, second = np.sum([chain.path_sums for chain in chains], axis=0)
-    baseline, data = model.baseline, model.data
-    mean = space.spread * first / count / np.sqrt(layout.grid.weight)
-    mean = (np.nanmean(model.adjusted.values, axis=0) + mean) / baseline.stretch
-    deviation = space.spread * np.sqrt((second / count - (first / count) ** 2).clip(0))
-    return found._replace(paths=np.array([baseline.at(data.series, data.times) + mean, deviation]))
+    data, spread = model.data, space.spread
+    mean = spread * first / count / np.sqrt(layout.grid.weight)
+    mean += np.nanmean(model.adjusted.values, axis=0)
+    deviation = spread * np.sqrt((second / count - (first / count) ** 2).clip(0))
+    return found._replace(paths=np.array(model.restore(data.series, data.times, mean, deviation)))

@@ -26,17 +26,20 @@ class Neighbourhood:
 
     Attributes:
         changes: (pairs,) the change in log-likelihood from inserting or deleting each edge.
+        variances: (pairs,) of each edge's estimate, were it in the graph.
+        whole: The information in all edges that are modelled, and in the other parameters.
     """
 
     def __init__(self, fitter: Fitter, fit: Fit, penalty: Penalty, failed: Graph) -> None:
         self._failed = failed
         self._fit, self._charge, self._count = fit, penalty, fitter.edges
         information, slopes = fitter.information(fit), fit.gradient[: fitter.edges]
-        self.changes = 0.5 * slopes**2 / (information.of_each_edge() + 1e-9)
+        self.variances = 1 / (information.of_each_edge() + 1e-9)
+        self.changes = 0.5 * slopes**2 * self.variances
         promise = np.where(fit.graph, np.inf, self.changes - penalty.of_toggles(fit.graph))
         count = int(fit.graph.sum()) + _SHORTLIST + 2 * fitter.space.nodes
         self._edges = edges = np.sort(np.argsort(-promise, kind="stable")[:count])
-        self._curvature = listed, matrix = fitter.curvature(fit, edges, information)
+        self.whole = listed, matrix = fitter.curvature(fit, edges, information)
 
         count, slope = len(edges), fit.gradient[listed]
         others = np.flatnonzero((listed >= fitter.edges) & ~fitter.at_bounds(fit)[listed])
@@ -50,10 +53,11 @@ class Neighbourhood:
             _sweep(table, place)
         self._table = table
         self.changes[edges] = _changes(table)
+        self.variances[edges] = np.maximum(1 / table.diagonal(), -table.diagonal())
 
     def curvature(self, graph: Graph) -> Curvature | None:
         """The information for a fit of `graph`, if all of its edges were modelled."""
-        listed, matrix = self._curvature
+        listed, matrix = self.whole
         if graph[self._edges].sum() < graph.sum():
             return None
         kept = np.append(graph[self._edges], np.ones(len(listed) - len(self._edges), bool))
