@@ -14,6 +14,7 @@ from pgnet.jit import Flags, Floats
 _LAGS, _MEMORIES = np.array([0, 0, 1, 2]), np.array([1.0, 8.0, 3.0, 4.0])
 _READINGS_TO_A_LAG = 15
 _AGES = (0.25, 0.6, 1.6, 4.0, np.inf)  # of the last reading: the borders of classes of variance
+_RIDGES = (3.0, 0.3, 0.02)  # of the regression on other nodes, whose readings have unit norm
 _PRIOR_READINGS = 3.0  # that a class's variance starts from
 
 
@@ -61,6 +62,7 @@ class Autoregression:
         values = np.where(seen, values, 0.0)
         regressors, counts = past.regressors(values), np.maximum(usable.sum(axis=0), 1)
         total = (usable * values**2).sum(axis=0) / counts + 1e-300
+        self._last = regressors[1]
         used = (regressors * usable).transpose(2, 0, 1)
         gram = used @ used.mT + 1e-9 * (total * counts)[:, None, None] * np.eye(len(regressors))
         self._slopes = np.linalg.solve(gram, used @ values.T[:, :, None]).T.swapaxes(0, 1)
@@ -75,6 +77,26 @@ class Autoregression:
         self.deviations = np.sqrt(variances).ravel()[past.classes]
         self.errors = seen * errors / self.deviations
         self.loglik = -0.5 * (sizes * np.log(variances) + squares / variances).sum(axis=0)
+
+    def beyond_the_network(self) -> tuple[Floats, Floats]:
+        """The errors (N, P) and `loglik` (P,) once the other nodes' last readings have had their say.
+
+        A network's own responses, as from a start far from rest, must not be taken for a trait of
+        the table. The regression has a ridge, and each row's error is from the fit to all others.
+        """
+        usable = self.past.usable
+        rows, counts = usable.any(axis=1), np.maximum(usable.sum(axis=0), 1)
+        errors, last = (usable * self.errors)[rows], self._last[rows]
+        axes, roots, _ = np.linalg.svd(last / (np.linalg.norm(last, axis=0) + 1e-300), False)
+        along, best = axes.T @ errors, errors
+        for ridge in _RIDGES:
+            kept = roots**2 / (roots**2 + ridge)
+            left = usable[rows] * (errors - axes * kept @ along) / (1 - axes**2 @ kept)[:, None]
+            best = left if (left**2).sum() < (best**2).sum() else best
+        shares = ((best**2).sum(axis=0) + 1e-300) / ((errors**2).sum(axis=0) + 1e-300)
+        found = np.zeros(usable.shape)
+        found[rows] = best / np.sqrt(shares)
+        return found, self.loglik - 0.5 * counts * np.log(shares)
 
     def whiten(self, values: Floats) -> Floats:
         """(N, P) the one-step errors that other `values` would give, and 0 in unusable cells."""

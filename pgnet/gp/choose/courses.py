@@ -6,6 +6,7 @@ from scipy.cluster import hierarchy
 
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
+from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.model.baseline import NO_COURSE, shared_knots
 from pgnet.jit import Floats, Ints
@@ -21,16 +22,27 @@ def choose_courses(stand_in: StandIn, required: bool) -> Ints | None:
     very response from which the network is learned.
     """
     data, count = stand_in.data, len(stand_in.data.series_names)
-    errors = stand_in.usable * stand_in.correlation.remove(stand_in.errors)
-    errors /= np.sqrt((errors**2).sum(axis=0) / stand_in.usable.sum(axis=0))
     bins = np.searchsorted(shared_knots(data.times, count), data.times, side="right") - 1
-    options = [(0.0, np.zeros(count, np.int64))]
+    together = np.zeros(count, np.int64)
     if not data.input_names and 4 <= count <= limits.MOST_SERIES_TO_GROUP:
-        options += _groupings(errors, bins, data.series)
-    found = [prior + _evidence(stand_in, errors, bins, courses) for prior, courses in options]
-    if required or evidence.favours(max(found), limits.COURSE_LOG_ODDS):
-        return options[int(np.argmax(found))][1]
-    return None
+        # Series that start alike follow alike courses through the network, which is no treatment.
+        errors = _evened(stand_in, stand_in.errors)
+        options = _groupings(errors, bins, data.series)
+        found = [prior + _evidence(stand_in, errors, bins, courses) for prior, courses in options]
+        if max(found) > max(_evidence(stand_in, errors, bins, together), 0.0):
+            return options[int(np.argmax(found))][1]
+    gain = _evidence(stand_in, _evened(stand_in, stand_in.own_errors), bins, together)
+    return together if required or evidence.favours(gain, limits.COURSE_LOG_ODDS) else None
+
+
+def _evened(stand_in: StandIn, errors: Floats) -> Floats:
+    """(N, P) `errors` that are uncorrelated between nodes, of unit variance in each series."""
+    starts = np.flatnonzero(stand_in.data.opens)
+    errors = stand_in.usable * Correlation(errors[stand_in.usable.any(axis=1)]).remove(errors)
+    squares, counts = (
+        np.add.reduceat(part.sum(axis=1), starts) for part in (errors**2, stand_in.usable)
+    )
+    return errors * np.sqrt(counts / (squares + 1e-300))[stand_in.data.series, None]
 
 
 def _sums(values: Floats, groups: Ints) -> Floats:

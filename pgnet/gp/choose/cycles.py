@@ -9,7 +9,11 @@ from scipy import fft, optimize
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
-from pgnet.gp.choose.thresholds import FEWEST_CYCLES, SHARE_LIKE_AN_INPUT
+from pgnet.gp.choose.thresholds import (
+    FEWEST_CYCLES,
+    FEWEST_CYCLES_WITH_INPUTS,
+    OWN_SHARE_OF_A_CYCLE,
+)
 from pgnet.gp.model.terms import Terms
 from pgnet.jit import Floats
 
@@ -28,8 +32,9 @@ def likeliest_cycle(stand_in: StandIn) -> tuple[float, Terms]:
         return -np.inf, terms
 
     def evidence_at(frequency: float) -> float:
-        columns = _waves(stand_in, frequency)
-        return -np.inf if _like_an_input(stand_in, columns) else stand_in.evidence_for(columns)
+        if _is_taken(stand_in, _waves(stand_in, frequency)):
+            return -np.inf
+        return evidence.of_regression(_scores(stand_in, frequency))
 
     expected = np.outer(1 / terms.periods, [2, 3]).ravel().tolist()
     if data.origin is not None:
@@ -39,8 +44,9 @@ def likeliest_cycle(stand_in: StandIn) -> tuple[float, Terms]:
         (one, np.log(len(expected))) for one in expected
     ]  # each with the cost of looking there
 
+    longest = spans.max() / (FEWEST_CYCLES_WITH_INPUTS if data.input_names else FEWEST_CYCLES)
     peak, spacing, peaks = _periodogram_peak(stand_in, gap, longest)
-    if evidence.favours(evidence_at(peak) - np.log(peaks) + _WORTH_REFINING):
+    if 2 * gap < longest and evidence.favours(evidence_at(peak) - np.log(peaks) + _WORTH_REFINING):
         bounds, options = (peak - spacing / 2, peak + spacing / 2), {"xatol": spacing / 50}
         end = optimize.minimize_scalar(
             lambda f: -max(evidence_at(f), 0), None, bounds, options=options
@@ -60,6 +66,10 @@ def _waves(stand_in: StandIn, frequency: float) -> Floats:
     return Terms(np.array([1 / frequency])).in_time(stand_in.data.series, stand_in.data.times)
 
 
+def _scores(stand_in: StandIn, frequency: float) -> Floats:
+    return stand_in.scores(_waves(stand_in, frequency))
+
+
 def _beside_neighbours(stand_in: StandIn, frequency: float, gap: float, span: float) -> float:
     """The evidence for a cycle, where chance is as large as the nearby frequencies show it to be.
 
@@ -69,19 +79,18 @@ def _beside_neighbours(stand_in: StandIn, frequency: float, gap: float, span: fl
     nearby = [one for one in frequency + offsets if 1 / span <= one <= 0.5 / gap][:_NEIGHBOURS]
     if len(nearby) < _NEIGHBOURS / 4:
         return np.inf
-    chance = np.hstack([stand_in.scores(_waves(stand_in, one)) for one in nearby]).T
-    scores = stand_in.scores(_waves(stand_in, frequency)).T
+    chance = np.hstack([_scores(stand_in, one) for one in nearby]).T
+    scores = _scores(stand_in, frequency).T
     sizes = np.sqrt(np.maximum((chance**2).mean(axis=0), max((chance**2).mean(), 1.0)))
     return evidence.of_regression(Correlation(chance).remove(scores / sizes).T)
 
 
-def _like_an_input(stand_in: StandIn, columns: Floats) -> bool:
-    """Whether a cycle could be the response to the inputs, which must stay in the readings."""
-    responses, columns = stand_in.design[:, stand_in.terms :], columns - columns.mean(axis=0)
-    if not responses.size:
-        return False
-    fitted = responses @ np.linalg.lstsq(responses, columns)[0]
-    return bool((fitted**2).sum() > SHARE_LIKE_AN_INPUT * (columns**2).sum())
+def _is_taken(stand_in: StandIn, waves: Floats) -> bool:
+    """Whether a cycle is much like a trend, or like the response to inputs, which must stay."""
+    responses, left = stand_in.design[:, stand_in.terms :], stand_in.without_trends(waves)
+    if responses.size:
+        left = left - responses @ np.linalg.lstsq(responses, left)[0]
+    return bool((left**2).sum() < OWN_SHARE_OF_A_CYCLE * len(waves) * waves.var(axis=0).sum())
 
 
 def _periodogram_peak(stand_in: StandIn, gap: float, longest: float) -> tuple[float, float, float]:
@@ -93,7 +102,7 @@ def _periodogram_peak(stand_in: StandIn, gap: float, longest: float) -> tuple[fl
     step = max(gap / _FINENESS, times.max() * _FINENESS / _MOST_POINTS)
     points = np.rint(times / step).astype(int)
     size = fft.next_fast_len(_FINENESS * (points.max() + 1), real=True)
-    errors = stand_in.correlation.remove(stand_in.errors)
+    errors = stand_in.correlation.remove(stand_in.own_errors)
     power = sum(abs(fft.rfft(np.bincount(points, column), size)) ** 2 for column in errors.T)
     frequencies = fft.rfftfreq(size, step)
     allowed = (frequencies >= min(1 / longest, frequencies[-1])) & (frequencies <= 0.5 / gap)

@@ -15,6 +15,7 @@ from pgnet.gp.model.inputs import need_the_start
 from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.statement import Model
 from pgnet.gp.model.terms import Terms
+from pgnet.gp.model.warps import Warp
 
 _FROM_EVIDENCE = ("order", "offsets", "long", "shared_response", "drift", "normalised")
 
@@ -42,9 +43,10 @@ def _decide_with_edges(model: Model) -> Model:
     nodes = sketch.sketched_nodes(model)
     whole = sketch.to_sketch(model, nodes)
     part, count = sketch.fewer_rows(whole), None if "hidden" in model.undecided else model.hidden
-    found = drivers.with_drivers(part, count, only_white=model.directed and not nodes.all())
+    only_white = model.directed and not nodes.all()
+    found = drivers.with_drivers(part, count, only_white, _has_unknown_depth(model))
     if part is not whole and "widening" in model.undecided:
-        found = found.on_all_rows(replace(found.model, other_readings=None))
+        found = found.continued(replace(found.model, other_readings=None))
     if found.model.hidden:
         start = np.zeros((len(nodes) + 2, found.model.hidden))
         start[np.append(nodes, [True, True])] = drivers.driver_start(found)
@@ -56,6 +58,16 @@ def _decide_with_edges(model: Model) -> Model:
     return replace(
         model, widening=max(widening.from_blocks(found), widening.from_lags(found), leaks)
     )
+
+
+def _has_unknown_depth(model: Model) -> bool:
+    """Whether most nodes are counts, as stated or as skewed whole numbers, and no depth is given."""
+    data, warps = model.data, model.readings.warps or [Warp()] * len(model.data.nodes)
+    whole = ~((data.values % 1 > 0) | (data.values < 0)).any(axis=0)
+    skewed = np.array([warp.name in ("logarithm", "square root") for warp in warps])
+    kinds = np.array(data.kinds or [""])
+    counts = (kinds == "counts") | (kinds == "") & whole & skewed
+    return data.depth is None and bool(counts.mean() > 0.5)
 
 
 def _without_edges(model: Model) -> Model:

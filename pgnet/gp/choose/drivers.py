@@ -4,34 +4,45 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
+from pgnet.gp.model import priors
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS
 from pgnet.gp.model.statement import Model
 from pgnet.jit import Floats
 
 _WHITE, _SLOW = (1.5, 2.0), (-1.2, 1.5)  # a driver's log decay and log rate at the start, per gap
+_DEPTH_LOADINGS = 0.15  # how much the loadings on an unknown depth differ, in standard deviations
 
 
-def with_drivers(model: Model, count: int | None, only_white: bool) -> Sketch:
+def with_drivers(model: Model, count: int | None, only_white: bool, counts: bool) -> Sketch:
     """The sketch of a model with `count` hidden drivers, or with the likeliest number.
 
     `only_white` is for a part of the nodes, to which a slow node that was left out is a driver.
     Where the model has shocks, they are a rival to each driver, and join the sketch if they win.
+    Among `counts` of unknown depth a first driver is expected, which is that depth.
     """
     best = Sketch.of(replace(model, hidden=0, shocks=False))
     # With more, a factor analysis of the nodes would have more unknowns than correlations.
     most = min(limits.MOST_DRIVERS, (len(model.data.nodes) - 1) // 2)
     while best.model.hidden < (most if count is None else count):
-        rivals = [_one_more(best, white) for white in ((True,) if only_white else (True, False))]
-        if count is None:
-            rivals = [one for one in rivals if not only_white or _is_white(one)]
-            rivals += [_with_shocks(best)] if model.shocks and not best.model.shocks else []
+        rivals, least = [], -np.inf if count else best.evidence - evidence.LOG_PRIOR_ODDS
+        if model.shocks and not (count or best.model.shocks):
+            rivals.append(best.continued(replace(best.model, shocks=True)))
+        for white in (True,) if only_white else (True, False):
+            rival = _one_more(best, white)
+            if count or not only_white or _is_white(rival):
+                rivals.append(rival)
+            if len(model.data.nodes) > limits.FEW_NODES and rival.evidence > least:
+                break  # either start tends to end at the same driver, and a second is slow here
         found = max(rivals, key=lambda one: one.evidence, default=best)
-        if count is None and not evidence.favours(found.evidence - best.evidence):
-            return best
+        if counts and (best.model.hidden, found.model.hidden) == (0, 1):
+            least += evidence.LOG_PRIOR_ODDS - _as_depth(found)
+        if found.evidence <= least:
+            break
         best = found
     return best
 
@@ -41,10 +52,18 @@ def _one_more(sketch: Sketch, white: bool) -> Sketch:
     return Sketch.of(replace(sketch.model, hidden=start.shape[1], driver_start=start), peaks=1)
 
 
-def _with_shocks(sketch: Sketch) -> Sketch:
-    """The sketch with correlated shocks. It keeps its arrows, or the shocks would take them all."""
-    model = replace(sketch.model, shocks=True, driver_start=driver_start(sketch))
-    return Sketch.of(model, sketch.fit.graph, peaks=1)
+def _as_depth(sketch: Sketch) -> float:
+    """The further evidence for a lone driver, if it is expected to load on all nodes about alike.
+
+    The two priors on the loadings are compared on a normal likelihood around the fitted ones.
+    """
+    space, (listed, curvature) = sketch.fitter.space, sketch.neighbours.whole
+    own = np.isin(listed, np.r_[space.slices["drivers"]])
+    covariance = np.linalg.inv(curvature + np.eye(len(listed)))[np.ix_(own, own)]
+    loadings, each = driver_start(sketch)[:-2, 0], np.eye(space.nodes)
+    usual, alike = priors.DRIVER_LOADING.own**2 * each, 0.5 + _DEPTH_LOADINGS**2 * each
+    logs = [stats.multivariate_normal.logpdf(loadings, cov=covariance + p) for p in (alike, usual)]
+    return evidence.averaged([logs[0] - logs[1], 0.0])
 
 
 def _is_white(sketch: Sketch) -> bool:

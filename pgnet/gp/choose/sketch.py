@@ -35,20 +35,25 @@ class Sketch:
     fit: Fit
 
     @classmethod
-    def of(cls, model: Model, graph: Flags | None = None, peaks: int = 2) -> Self:
-        """The best of the searches from `graph`, or from no edges, at so many of the space's starts."""
+    def of(cls, model: Model, peaks: int = 2) -> Self:
+        """The best of the searches from no edges, at so many of the space's starts."""
         fitter, penalty = _search_of(model)
-        if graph is None:  # without the inputs' effects, the levels may settle on the response
-            graph = np.arange(fitter.edges) >= len(model.pairs)
+        # Without the inputs' effects at first, the levels may settle on the response.
+        graph = np.arange(fitter.edges) >= len(model.pairs)
         fits = (climb_roughly(fitter, penalty, graph, start) for start in fitter.origins()[:peaks])
         return max((cls(fitter, penalty, fit) for fit in fits), key=lambda sketch: sketch.evidence)
 
-    def on_all_rows(self, model: Model) -> Self:
-        """The search taken on from here, on a `model` that differs only in having more rows."""
+    def continued(self, model: Model) -> Self:
+        """The search taken on from here, in a `model` with more rows or more parameters."""
         fitter, penalty = _search_of(model)
-        start = fitter.fit(self.fit.graph, fitter.at(self.fit.graph, self.fit.x), None, ROUGH)[0]
-        fit = climb_roughly(fitter, penalty, start.graph, start)
-        return replace(self, fitter=fitter, penalty=penalty, fit=fit)
+        graph, x = self.fit.graph, fitter.origins()[0].x.copy()
+        for name, known in self.fitter.space.split(self.fit.x).items():
+            if len(known):
+                x[fitter.space.slices[name]] = known
+            elif name == "factor_size":  # new shocks start small, or they would take every arrow
+                x[fitter.space.slices[name]] = -1.0
+        start = fitter.fit(graph, fitter.at(graph, x), None, ROUGH)[0]
+        return type(self)(fitter, penalty, climb_roughly(fitter, penalty, graph, start))
 
     @property
     def model(self) -> Model:

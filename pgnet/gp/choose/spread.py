@@ -6,14 +6,15 @@ import numpy as np
 from scipy import linalg, special
 
 from pgnet.gp.choose import evidence
+from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.model.spread import Spread
-from pgnet.jit import Floats
+from pgnet.jit import Flags, Floats
 
 # The prior on a log variance: its standard deviation, and in time its memory in rows.
-_SIZES, _MEMORIES = (0.4, 1.0, 2.5), (15.0, 100.0, 1e5)
+_SIZES, _MEMORIES = (0.4, 1.0, 2.5), (1e7, 100.0, 15.0)
 _GRID = np.linspace(-4, 4, 41)  # of a standard normal, for integrals
-_QUIETEST = 0.05  # of a node's usual variance: a person who never varies on an item is not silent
+_QUIETEST = 0.1  # of a node's usual variance: a person who never varies on an item is not silent
 
 
 def choose_spread(stand_in: StandIn) -> Spread | None:
@@ -22,8 +23,14 @@ def choose_spread(stand_in: StandIn) -> Spread | None:
     shared = np.ones(len(usable)) if before is None else before.rows
     starts, own = np.flatnonzero(data.opens), np.ones((len(data.series_names), len(data.nodes)))
 
-    squares = (usable * stand_in.correlation.remove(stand_in.errors) ** 2).sum(axis=1) * shared**2
-    rows = _in_time(squares, usable.sum(axis=1).astype(float), data.opens)
+    apart = Correlation(stand_in.errors[usable.any(axis=1)]).remove(stand_in.errors)
+    squares = (usable * apart**2).sum(axis=1) * shared**2
+    # A rating is still while its hidden value is beyond the scale's end, and that is no calm spell.
+    rated = np.mean([warp.knots is not None for warp in stand_in.model.readings.warps] or 0) > 0.5
+    squares += rated * _QUIETEST * usable.sum(axis=1) * squares.sum() / usable.sum()
+    rows = _in_time(
+        squares, usable.sum(axis=1).astype(float), data.opens, _MEMORIES[: 1 if rated else None]
+    )
     if len(starts) > 1:
         errors = stand_in.errors * stand_in.spread / (1.0 if rows is None else rows[:, None])
         counts = np.add.reduceat(usable.astype(float), starts)
@@ -33,7 +40,9 @@ def choose_spread(stand_in: StandIn) -> Spread | None:
     return None if rows is None else Spread(rows, own)
 
 
-def _in_time(squares: Floats, counts: Floats, opens: np.ndarray) -> Floats | None:
+def _in_time(
+    squares: Floats, counts: Floats, opens: Flags, memories: tuple[float, ...]
+) -> Floats | None:
     """(N,) each row's spread, from its sum of `squares` over `counts` errors (N,).
 
     The log variance is an autoregression within each series (stochastic volatility), which
@@ -44,7 +53,7 @@ def _in_time(squares: Floats, counts: Floats, opens: np.ndarray) -> Floats | Non
     even = -0.5 * counts.sum() * (np.log(squares.sum() / counts.sum()) + 1)
     squares = squares + 1e-3 * counts
     logs, fits = np.full(len(counts), np.log(squares.sum() / counts.sum())), []
-    for memory, size in itertools.product(_MEMORIES[::-1], _SIZES):
+    for memory, size in itertools.product(memories, _SIZES):
         logs, loglik = _volatility(squares, counts, ~opens * np.exp(-1 / memory), size, logs)
         fits.append((loglik - even, logs))
     if not evidence.favours(evidence.averaged([gain for gain, _ in fits])):

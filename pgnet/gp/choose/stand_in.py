@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from pgnet.gp.choose import evidence
 from pgnet.gp.choose.autoregression import Autoregression, Correlation, Past
 from pgnet.gp.model.baseline import input_responses
 from pgnet.gp.model.readings import at_usual_depth
@@ -72,28 +71,34 @@ class StandIn:
         return Autoregression(self.past, self.left)
 
     @functools.cached_property
-    def errors(self) -> Floats:
-        """(N, P) standardised one-step errors, and 0 in cells that are not usable."""
+    def own_errors(self) -> Floats:
+        """(N, P) standardised errors of each node's own past, and 0 in unusable cells."""
         return self.usable * self.law.errors
 
     @functools.cached_property
+    def errors(self) -> Floats:
+        """(N, P) standardised errors that no network could foretell, and 0 in unusable cells."""
+        return self.law.beyond_the_network()[0]
+
+    @functools.cached_property
     def correlation(self) -> Correlation:
-        """The correlation of the `errors` between nodes."""
-        return Correlation(self.errors[self.usable.any(axis=1)])
+        """The correlation of the `own_errors` between nodes."""
+        return Correlation(self.own_errors[self.usable.any(axis=1)])
 
-    def evidence_for(self, columns: Floats) -> float:
-        """The evidence for further `columns` (N, C) in the design."""
-        return evidence.of_regression(self.scores(columns))
+    def scores(self, columns: Floats, beside: Floats | None = None) -> Floats:
+        """(P, C) the scores of further `columns` (N, C) in the design, with others `beside` them.
 
-    def scores(self, columns: Floats) -> Floats:
-        """(P, C) the scores of further `columns` (N, C): independent standard normals, if idle."""
+        They are independent standard normals if the columns have no effect.
+        """
         known, new = self._white_design, self._whiten(self.without_trends(columns))
+        if beside is not None:
+            known = np.concatenate([known, self._whiten(self.without_trends(beside))], axis=2)
         size = (new**2).sum(axis=1).max(axis=1)[:, None, None]
         if known.size:
             new = new - known @ _solve(known.mT @ known, known.mT @ new)
         sizes, axes = np.linalg.eigh(new.mT @ new)
         inverse_root = axes / np.sqrt(sizes[:, None] + 1e-6 * size + 1e-300) @ axes.mT
-        scores = (self.errors.T[:, None] @ new @ inverse_root)[:, 0]
+        scores = (self.own_errors.T[:, None] @ new @ inverse_root)[:, 0]
         return self.correlation.remove(scores.T).T
 
     def coefficients(self) -> Floats:

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgnet.data.container import Data
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.choose.thresholds import ROWS_BESIDE_A_STEP
 from pgnet.gp.model.terms import Terms
-from pgnet.jit import Flags
+from pgnet.jit import Flags, Floats
 
 _BLOCK = 6  # rows
 _TRIED = 3  # places that the quick scan ranks highest, whose evidence is then computed
@@ -35,14 +36,21 @@ def likeliest_step(stand_in: StandIn) -> tuple[float, Terms]:
     scores = stand_in.correlation.remove(sums * stand_in.spread / np.sqrt(information))
     rows = np.flatnonzero(allowed)[np.argsort(-(scores[allowed] ** 2).sum(axis=1))[:_TRIED]]
 
-    places = np.column_stack([data.series[rows], data.times[rows]])
-    columns = Terms(steps=places).in_time(data.series, data.times)
     chance = np.sqrt(_long_run_variance(stand_in))
-    found = [evidence.of_regression(stand_in.scores(one[:, None]) / chance) for one in columns.T]
-    steps = np.vstack([terms.steps, places[np.argmax(found)]])
-    return max(found) - np.log(allowed.sum()), replace(
-        terms, steps=steps[np.lexsort(steps.T[::-1])]
-    )
+    found = [evidence.of_regression(stand_in.scores(_rise(data, row, 0)) / chance) for row in rows]
+    row, gain = rows[np.argmax(found)], max(found) - np.log(allowed.sum())
+    if evidence.favours(gain):  # a network's own responses are gradual, and must stay
+        gradual = _rise(data, row, ROWS_BESIDE_A_STEP)
+        if evidence.of_regression(stand_in.scores(_rise(data, row, 0), gradual)) < 0:
+            gain = -np.inf
+    steps = np.vstack([terms.steps, [data.series[row], data.times[row]]])
+    return gain, replace(terms, steps=steps[np.lexsort(steps.T[::-1])])
+
+
+def _rise(data: Data, row: int, reach: int) -> Floats:
+    """(N, 1) a rise from 0 to 1 in one series, over `reach` rows on each side of the gap before `row`."""
+    place = np.arange(len(data.times)) - row + reach + 1
+    return ((data.series == data.series[row]) * np.clip(place / (2 * reach + 1), 0, 1))[:, None]
 
 
 def _long_run_variance(stand_in: StandIn) -> float:
@@ -50,7 +58,7 @@ def _long_run_variance(stand_in: StandIn) -> float:
 
     Where an error that all nodes share hides each node's memory, their differences keep it.
     """
-    errors = stand_in.correlation.remove(stand_in.errors[stand_in.usable.any(axis=1)])
+    errors = stand_in.correlation.remove(stand_in.own_errors[stand_in.usable.any(axis=1)])
     sums = np.add.reduceat(errors, np.arange(0, len(errors), _BLOCK))
     return max(float((sums**2).sum() / (errors**2).sum()), 1.0)
 

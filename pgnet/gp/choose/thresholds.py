@@ -21,14 +21,15 @@ FILTERED_FALL = 8.0
 
 MOST_TERMS = 24  # steps and cycles together
 ROWS_BESIDE_A_STEP = 5  # with fewer it is a series' start, or a run of outliers
-FEWEST_CYCLES = 4  # in the whole table; fewer are drift
-SHARE_LIKE_AN_INPUT = 0.3  # of a cycle's variance; if the inputs explain more, it is their response
+# Fewer repeats of an unknown period in a series could be drift, or the response to an input.
+FEWEST_CYCLES, FEWEST_CYCLES_WITH_INPUTS = 4, 10
+OWN_SHARE_OF_A_CYCLE = 0.6  # of its variance, that neither the trends nor the inputs could explain
 
 MOST_DRIVERS = 4
 # Hidden drivers and misfit are judged on all nodes up to these numbers, and on some of them beyond.
 MOST_SKETCHED, MOST_SKETCHED_DIRECTED = 100, 20
 # Drivers are counted on as many rows as give a gradient this `Likelihood.work`, but no fewer rows.
-SKETCH_WORK, SKETCH_ROWS = 4.0, 400
+SKETCH_WORK, SKETCH_ROWS = 25.0, 800
 
 # Absent edges may scatter by up to this share of a strong edge's size; a wider scatter could be the
 # edges themselves. Its odds are high, as real tables seldom fit, and few pairs cannot prove it.

@@ -49,7 +49,7 @@ def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: Flags) -
     for warps in zip(*candidates, strict=True):
         law = Autoregression(stand_in.past, stand_in.leave(Readings(warps).forward(values)))
         slopes = [warp.log_slope(column).sum() for warp, column in zip(warps, columns, strict=True)]
-        logliks.append(law.loglik + slopes)
+        logliks.append(law.beyond_the_network()[1] + slopes)
     gains = stand_in.model.baseline.weight * (np.array(logliks) - logliks[0])  # (curves, P)
     count = len(gains)
     prior = np.where(np.arange(count), evidence.LOG_PRIOR_ODDS - np.log(count - 1), 0.0)

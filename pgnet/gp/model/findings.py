@@ -26,7 +26,7 @@ def listed(items: Iterable[Any]) -> str:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _in_the_readings(model: "Model") -> Iterator[tuple[str, str]]:
