@@ -124,7 +124,7 @@ def dream(data):
     for name in [*names, "dream3/ecoli1"] if data else ():
         file, options = data / f"{name}.csv", "--series series"
         if inputs := ",".join(pd.read_csv(file).filter(regex="^u").columns):
-            options = f"--series experiment --inputs {inputs} --transform sqrt"
+            options = f"--series experiment --inputs {inputs}"
         with tempfile.TemporaryDirectory() as folder:
             seconds = run("fit", file, "--directed", *options.split(), "--out", folder).seconds
             edges = pd.read_csv(f"{folder}/edges.csv")

@@ -37,7 +37,7 @@ Without = Annotated[
     str | None,
     Option(
         metavar="A,B",
-        help="Do not look for: warp, outliers, stride, spread, cycles, steps, hidden, widening, all.",
+        help="Skip any of: warp, outliers, stride, spread, cycles, steps, hidden, widening, all.",
     ),
 ]
 Targets = Annotated[

@@ -68,8 +68,9 @@ def _from_2(result: Record) -> Record:
         return result
     model = result.fields["fitted"].fields["model"].fields
     no_cells, no_steps = np.zeros((0, 2), np.int64), np.zeros((0, 2))
+    readings = {"warps": (), "outliers": no_cells, "stride": 1, "fills": None}
     model |= {
-        "readings": Record("readings", {"warps": (), "outliers": no_cells, "stride": 1}),
+        "readings": Record("readings", readings),
         "terms": Record("terms", {"periods": np.zeros(0), "steps": no_steps, "coefficients": None}),
         "spread": None,
         "courses": None,

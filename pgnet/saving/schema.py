@@ -60,7 +60,7 @@ SCHEMA = {
         prepare=_storable,
     ),
     "baseline": Kind("Baseline", "levels knots stretch weight courses"),
-    "readings": Kind("Readings", "warps outliers stride"),
+    "readings": Kind("Readings", "warps outliers stride fills"),
     "warp": Kind("Warp", "name origin unit knots"),
     "spread": Kind("Spread", "rows series"),
     "terms": Kind("Terms", "periods steps coefficients"),

@@ -79,7 +79,7 @@ class Autoregression:
         self.loglik = -0.5 * (sizes * np.log(variances) + squares / variances).sum(axis=0)
 
     def beyond_the_network(self) -> tuple[Floats, Floats]:
-        """The errors (N, P) and `loglik` (P,) once the other nodes' last readings have had their say.
+        """The errors (N, P) and `loglik` (P,) of a further regression on all last readings.
 
         A network's own responses, as from a start far from rest, must not be taken for a trait of
         the table. The regression has a ridge, and each row's error is from the fit to all others.

@@ -1,39 +1,55 @@
-"""The readings and the baseline's terms, each chosen in turn given the others, until they settle."""
+"""The readings and the baseline's terms, each chosen given the others until they settle."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pgnet.gp.choose import evidence
+from pgnet.gp.choose import evidence, screen
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.courses import choose_courses
 from pgnet.gp.choose.cycles import likeliest_cycle
-from pgnet.gp.choose.outliers import find_outliers
+from pgnet.gp.choose.outliers import find_outliers, foretold, gross_rows
 from pgnet.gp.choose.spread import choose_spread
 from pgnet.gp.choose.stand_in import StandIn
-from pgnet.gp.choose.steps import brief_excursions, likeliest_step
+from pgnet.gp.choose.steps import likeliest_step
 from pgnet.gp.choose.stride import further_stride
 from pgnet.gp.choose.warps import choose_warps
+from pgnet.gp.model.likelihood import Likelihood
 from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Flags
+from pgnet.jit import Flags, Floats
 
 
 def clean(model: Model) -> Model:
     """The model with its warps, outliers, spread, courses, cycles and steps."""
     several = len(model.data.series_names) > 1
     stand_in = StandIn(replace(model, offsets=several, drift=0))
+    if "outliers" in model.undecided and not model.data.input_names:
+        stand_in = _setting_aside(stand_in, gross_rows(stand_in))
     for _ in range(limits.ROUNDS):
         before = stand_in
-        for choice in (_stride, _courses, _warps, _outliers, _spread, _terms):
+        for choice in (_stride, _courses, _normalised, _warps, _outliers, _spread, _terms):
             stand_in = choice(stand_in, model)
         if stand_in is before:
             break
     found = stand_in.model
     coefficients = stand_in.coefficients() if stand_in.terms else None
     terms = replace(found.terms, coefficients=coefficients)
-    return replace(found, offsets=model.offsets, drift=model.drift, terms=terms)
+    readings = replace(found.readings, fills=_fills(stand_in))
+    return replace(found, offsets=model.offsets, drift=model.drift, terms=terms, readings=readings)
+
+
+def _fills(stand_in: StandIn) -> Floats | None:
+    """What takes the outliers' place in a large table, whose filter is fast only without holes."""
+    model, data = stand_in.model, stand_in.data
+    if not len(model.readings.outliers):
+        return None
+    holes = replace(data, values=np.where(stand_in.usable, data.values, np.nan))
+    whole, holed = (Likelihood(one, model.order, model.directed).work for one in (data, holes))
+    if holed < max(limits.SLOWED_BY_HOLES * whole, limits.SKETCH_WORK):
+        return None
+    return foretold(stand_in)[tuple(model.readings.outliers.T)]
 
 
 def _with(stand_in: StandIn, **changes: Any) -> StandIn:
@@ -57,9 +73,19 @@ def _courses(stand_in: StandIn, asked: Model) -> StandIn:
     courses = choose_courses(without, asked.shared_response)
     if courses is None:
         return without
-    if model.shared_response and np.array_equal(courses, model.trends.courses):  # type: ignore[arg-type]
+    if model.shared_response and (courses == model.trends.courses).all():
         return stand_in
     return _with(stand_in, shared_response=True, courses=courses)
+
+
+def _normalised(stand_in: StandIn, asked: Model) -> StandIn:
+    """Look for a fixed sum before a warp hides it. It may show only once a course is out."""
+    model = stand_in.model
+    if "normalised" not in asked.undecided or model.normalised or model.readings.warped:
+        return stand_in
+    if not screen.is_normalised(replace(stand_in.data, values=stand_in.leave(stand_in.warped))):
+        return stand_in
+    return _with(stand_in, normalised=True)
 
 
 def _warps(stand_in: StandIn, asked: Model) -> StandIn:
@@ -111,10 +137,6 @@ def _terms(stand_in: StandIn, asked: Model) -> StandIn:
         if not evidence.favours(gain):
             break
         stand_in = _with(stand_in, terms=terms)
-    rows, terms = brief_excursions(stand_in, stand_in.model.terms)
-    if rows.any() and "outliers" in asked.undecided:
-        cells = stand_in.data.seen & (~stand_in.usable | rows[:, None])
-        return _setting_aside(_with(stand_in, terms=terms), cells)
     old, new = before.model.terms, stand_in.model.terms
     same = np.array_equal(old.steps, new.steps) and np.array_equal(old.periods, new.periods)
     return before if same else stand_in

@@ -51,7 +51,7 @@ def _sums(values: Floats, groups: Ints) -> Floats:
 
 
 def _evidence(stand_in: StandIn, errors: Floats, bins: Ints, courses: Ints) -> float:
-    """The evidence that the errors of a course's series at one time have a normal part in common."""
+    """The evidence that a course's series have a normal part of their errors in common."""
     own = courses[stand_in.data.series]
     rows = own != NO_COURSE
     groups = np.unique(own[rows] * (bins.max() + 1) + bins[rows], return_inverse=True)[1]

@@ -17,7 +17,7 @@ from pgnet.gp.model.statement import Model
 from pgnet.gp.model.terms import Terms
 from pgnet.gp.model.warps import Warp
 
-_FROM_EVIDENCE = ("order", "offsets", "long", "shared_response", "drift", "normalised")
+_FROM_EVIDENCE = ("order", "offsets", "long", "shared_response", "drift")
 
 
 def decide(model: Model) -> Model:
@@ -25,6 +25,8 @@ def decide(model: Model) -> Model:
     data = model.data
     if not (model.undecided or model.hidden or any(data.kinds) or model.terms.columns(data).size):
         return model
+    if model.directed and len(data.nodes) > limits.FEW_NODES:
+        model = replace(model, undecided=model.undecided - {"normalised"})
     model = clean(model)
     found = _decide_without_edges(_without_edges(model))
     chosen = {name: getattr(found, name) for name in _FROM_EVIDENCE}
@@ -61,7 +63,7 @@ def _decide_with_edges(model: Model) -> Model:
 
 
 def _has_unknown_depth(model: Model) -> bool:
-    """Whether most nodes are counts, as stated or as skewed whole numbers, and no depth is given."""
+    """Whether most nodes are counts, stated or skewed whole numbers, and no depth is given."""
     data, warps = model.data, model.readings.warps or [Warp()] * len(model.data.nodes)
     whole = ~((data.values % 1 > 0) | (data.values < 0)).any(axis=0)
     skewed = np.array([warp.name in ("logarithm", "square root") for warp in warps])
@@ -82,8 +84,7 @@ def _without_edges(model: Model) -> Model:
     plain = replace(plain, pairs=model.pairs[:0], belief=model.belief[:0], targets=())
     plain = replace(plain, directed=False, shocks=False, delay=False, begin="rest")
     if model.directed and len(model.data.nodes) > limits.FEW_NODES:
-        plain = plain.without_priors().keep_nodes(asked_nodes(model))
-        return replace(plain, undecided=plain.undecided - {"normalised"})
+        return plain.without_priors().keep_nodes(asked_nodes(plain))
     return plain
 
 
@@ -97,11 +98,8 @@ def _decide_without_edges(model: Model) -> Model:
     if model.offsets:
         memories = quick_fit(replace(model, long=True)).memories
         model = replace(model, long=memories > limits.LONG_SERIES)
-    # Replicates are often normalised time by time, which shows only once their course is out.
     if model.has_baseline:
         screen.refuse_copies(model.adjusted)
-    if "normalised" in undecided:
-        model = replace(model, normalised=screen.is_normalised(model.adjusted))
     if "drift" in undecided:
         model = replace(model, drift=pieces_of_drift(model))
     if "order" in undecided:

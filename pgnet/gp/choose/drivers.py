@@ -29,7 +29,7 @@ def with_drivers(model: Model, count: int | None, only_white: bool, counts: bool
     # With more, a factor analysis of the nodes would have more unknowns than correlations.
     most = min(limits.MOST_DRIVERS, (len(model.data.nodes) - 1) // 2)
     while best.model.hidden < (most if count is None else count):
-        rivals, least = [], -np.inf if count else best.evidence - evidence.LOG_PRIOR_ODDS
+        rivals, least = [], -np.inf if count else best.evidence - limits.DRIVER_LOG_ODDS
         if model.shocks and not (count or best.model.shocks):
             rivals.append(best.continued(replace(best.model, shocks=True)))
         for white in (True,) if only_white else (True, False):
@@ -40,7 +40,7 @@ def with_drivers(model: Model, count: int | None, only_white: bool, counts: bool
                 break  # either start tends to end at the same driver, and a second is slow here
         found = max(rivals, key=lambda one: one.evidence, default=best)
         if counts and (best.model.hidden, found.model.hidden) == (0, 1):
-            least += evidence.LOG_PRIOR_ODDS - _as_depth(found)
+            least += limits.DRIVER_LOG_ODDS - _as_depth(found)
         if found.evidence <= least:
             break
         best = found

@@ -5,6 +5,7 @@ times wider. A cell or a row is set aside if it is likelier to be one of those t
 """
 
 import numpy as np
+import pandas as pd
 from scipy import special, stats
 
 from pgnet.gp.choose import evidence
@@ -14,11 +15,28 @@ from pgnet.jit import Flags, Floats
 
 _SHARES = np.array([0.001, 0.003, 0.01, 0.03, 0.08])[:, None]  # of outliers, that are tried
 _WIDTHS = np.array([3.0, 10.0, 100.0])[:, None]  # of their errors, in usual standard deviations
+_WINDOW, _GROSS = 15, 9.0  # rows of a running median; median absolute deviations from it
 _BULK = 0.8  # the share of errors from which their usual size and correlation are taken
 _ONE_CELL = 3.5  # the most that a single cell adds to its row's distance, in standard deviations
 # A spike has about half of its squared distance on each side. With less than this share on one
 # side, a reading is the edge of a step, the onset of a response, or the neighbour of a spike.
 _EACH_SIDE = 0.2
+
+
+def gross_rows(stand_in: StandIn) -> Flags:
+    """(N, P) a first guess: the rows in which most nodes are far from their running median.
+
+    It finds runs of spoilt rows, such as scans that were scrubbed to zero, which hide each other.
+    A response that several series share at one time is no such run.
+    """
+    data = stand_in.data
+    table = pd.DataFrame(stand_in.warped)
+    medians = table.groupby(data.series).rolling(_WINDOW, 1, center=True).median().droplevel(0)
+    usual = (table - table.groupby(data.series).transform("median")).abs().median()
+    far = ((table - medians).abs() > _GROSS * usual) & (usual > 0)
+    rows = pd.Series(far.sum(axis=1) > np.maximum(data.seen.sum(axis=1) / 2, 2))
+    shared = rows.groupby(data.times).transform("sum") > 1
+    return data.seen & (rows & ~shared).to_numpy()[:, None]
 
 
 def find_outliers(stand_in: StandIn) -> Flags:
@@ -51,6 +69,13 @@ def find_outliers(stand_in: StandIn) -> Flags:
     each_dof = np.broadcast_to(dof, seen.shape)[judged]
     cells[judged] = _from_wide_part(errors[judged] ** 2, np.ones(len(spikes)), each_dof, spikes)
     return seen & rows[:, None] | cells
+
+
+def foretold(stand_in: StandIn) -> Floats:
+    """(N, P) each warped reading as its node's earlier and later readings foretell it."""
+    after = Autoregression(Past(stand_in.data, stand_in.usable, backward=True), stand_in.left)
+    errors = np.mean([law.errors * law.deviations for law in (stand_in.law, after)], axis=0)
+    return stand_in.warped - stand_in.spread * errors
 
 
 def _standardised(errors: Floats, usable: Flags) -> Floats:

@@ -118,13 +118,13 @@ def to_sketch(model: Model, nodes: Flags) -> Model:
 
 
 def fewer_rows(model: Model) -> Model:
-    """The model on as many series, or first rows of each, as keep a search quick."""
+    """The model on as many series, or first rows of each, as drivers are counted on."""
     data, work = (
         model.data,
         model.work,
     )
     rows = data.seen.any(axis=1)
-    share = max(limits.SKETCH_WORK / work, limits.SKETCH_ROWS / rows.sum())
+    share = np.clip(limits.SKETCH_WORK / work, *np.divide(limits.SKETCH_ROWS, rows.sum()))
     if share >= 0.7:
         return model
     # Series are picked by their variance, so that their names do not matter.

@@ -31,7 +31,7 @@ def choose_spread(stand_in: StandIn) -> Spread | None:
     rows = _in_time(
         squares, usable.sum(axis=1).astype(float), data.opens, _MEMORIES[: 1 if rated else None]
     )
-    if len(starts) > 1:
+    if len(starts) > 1 and not stand_in.model.normalised:  # a row's level must stay one for all
         errors = stand_in.errors * stand_in.spread / (1.0 if rows is None else rows[:, None])
         counts = np.add.reduceat(usable.astype(float), starts)
         found = _by_series(np.add.reduceat(errors**2, starts), counts)

@@ -9,7 +9,7 @@ from pgnet.gp.choose import evidence
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.choose.thresholds import ROWS_BESIDE_A_STEP
 from pgnet.gp.model.terms import Terms
-from pgnet.jit import Flags, Floats
+from pgnet.jit import Floats
 
 _BLOCK = 6  # rows
 _TRIED = 3  # places that the quick scan ranks highest, whose evidence is then computed
@@ -48,7 +48,7 @@ def likeliest_step(stand_in: StandIn) -> tuple[float, Terms]:
 
 
 def _rise(data: Data, row: int, reach: int) -> Floats:
-    """(N, 1) a rise from 0 to 1 in one series, over `reach` rows on each side of the gap before `row`."""
+    """(N, 1) a rise from 0 to 1 in one series, over the gap before `row` and `reach` a side."""
     place = np.arange(len(data.times)) - row + reach + 1
     return ((data.series == data.series[row]) * np.clip(place / (2 * reach + 1), 0, 1))[:, None]
 
@@ -61,17 +61,3 @@ def _long_run_variance(stand_in: StandIn) -> float:
     errors = stand_in.correlation.remove(stand_in.own_errors[stand_in.usable.any(axis=1)])
     sums = np.add.reduceat(errors, np.arange(0, len(errors), _BLOCK))
     return max(float((sums**2).sum() / (errors**2).sum()), 1.0)
-
-
-def brief_excursions(stand_in: StandIn, terms: Terms) -> tuple[Flags, Terms]:
-    """(N,) the rows between steps that are only a few rows apart, and the terms without those.
-
-    Such rows are a run of outliers, such as scans that were scrubbed to zero.
-    """
-    data, steps = stand_in.data, terms.steps
-    firsts = Terms(steps=steps).in_time(data.series, data.times).argmax(axis=0)
-    close = np.flatnonzero((np.diff(firsts) <= ROWS_BESIDE_A_STEP) & (np.diff(steps[:, 0]) == 0))
-    rows = np.zeros(len(data.times), bool)
-    for at in close:
-        rows[firsts[at] : firsts[at + 1]] = True
-    return rows, replace(terms, steps=np.delete(steps, np.union1d(close, close + 1), axis=0))

@@ -15,21 +15,27 @@ ROUNDS = 4  # in which the readings and the baseline's terms are each chosen giv
 MOST_LEVELS, FLOOR_SHARE = 11, 0.1
 MOST_OUTLIERS = 0.2  # of a node's readings. More would be a second state of the system.
 
+SLOWED_BY_HOLES = (
+    3.0  # where missing cells would slow a large table so much, outliers are filled in
+)
+
 # Series count as filtered if their power falls this many times below the steepest that a network
 # allows. Chance gives a factor of 2 or 3 in one short series.
 FILTERED_FALL = 8.0
 
 MOST_TERMS = 24  # steps and cycles together
-ROWS_BESIDE_A_STEP = 5  # with fewer it is a series' start, or a run of outliers
+ROWS_BESIDE_A_STEP = 5  # at least; with fewer it could be the series' start
 # Fewer repeats of an unknown period in a series could be drift, or the response to an input.
 FEWEST_CYCLES, FEWEST_CYCLES_WITH_INPUTS = 4, 10
 OWN_SHARE_OF_A_CYCLE = 0.6  # of its variance, that neither the trends nor the inputs could explain
 
-MOST_DRIVERS = 4
+# A driver's odds are low, as a needless one takes the place of true edges.
+MOST_DRIVERS, DRIVER_LOG_ODDS = 4, -6.0
 # Hidden drivers and misfit are judged on all nodes up to these numbers, and on some of them beyond.
 MOST_SKETCHED, MOST_SKETCHED_DIRECTED = 100, 20
-# Drivers are counted on as many rows as give a gradient this `Likelihood.work`, but no fewer rows.
-SKETCH_WORK, SKETCH_ROWS = 25.0, 800
+# Drivers are counted on as many rows as give a gradient this `Model.work`, within these limits.
+# More rows would make a driver of any misfit.
+SKETCH_WORK, SKETCH_ROWS = 25.0, (800, 1500)
 
 # Absent edges may scatter by up to this share of a strong edge's size; a wider scatter could be the
 # edges themselves. Its odds are high, as real tables seldom fit, and few pairs cannot prove it.

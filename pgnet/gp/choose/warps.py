@@ -12,6 +12,7 @@ from pgnet.gp.model.warps import Warp, normal_scores
 from pgnet.jit import Flags, Floats
 
 _MARGINS = (0.02, 0.15, 0.6)  # from the readings' end to a logarithm's origin, in `_reach`es
+_OFF_CENTRE = 0.2  # with its median nearer to one end of its range, a node shows no other bound
 
 
 def choose_warps(stand_in: StandIn, learned: bool) -> tuple[Warp, ...]:
@@ -24,6 +25,8 @@ def choose_warps(stand_in: StandIn, learned: bool) -> tuple[Warp, ...]:
     columns = [column[usable] for column, usable in zip(values.T, stand_in.usable.T, strict=True)]
     warped = np.array(is_open) | np.isin(kinds, ("counts", "ratings", "binary"))
     ordinal = warped & np.array(list(map(_is_ordinal, columns, kinds)))
+    if model.normalised:  # the rows' levels must add alike to all nodes
+        return _logarithms_or_none(stand_in, columns) if warped.all() else ()
     curved, warps = warped & ~ordinal, [Warp()] * len(columns)
     curves = _likeliest_curves(stand_in, columns, curved) if curved.any() else warps
     for at in np.flatnonzero(warped):
@@ -41,16 +44,9 @@ def _is_ordinal(readings: Floats, kind: str) -> bool:
 
 
 def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: Flags) -> list[Warp]:
-    """The likeliest curve of each node, under a prior by which most nodes of a table have the same.
-
-    A warp's likelihood is that of the warped readings, times its Jacobian.
-    """
-    values, candidates, logliks = at_usual_depth(stand_in.data), list(map(_curves, columns)), []
-    for warps in zip(*candidates, strict=True):
-        law = Autoregression(stand_in.past, stand_in.leave(Readings(warps).forward(values)))
-        slopes = [warp.log_slope(column).sum() for warp, column in zip(warps, columns, strict=True)]
-        logliks.append(law.beyond_the_network()[1] + slopes)
-    gains = stand_in.model.baseline.weight * (np.array(logliks) - logliks[0])  # (curves, P)
+    """The likeliest curve of each node, where most nodes are expected to have the same."""
+    candidates = list(map(_curves, columns))
+    gains = _gains(stand_in, columns, list(zip(*candidates, strict=True)))
     count = len(gains)
     prior = np.where(np.arange(count), evidence.LOG_PRIOR_ODDS - np.log(count - 1), 0.0)
     own = prior[:, None] + evidence.LOG_PRIOR_ODDS + gains  # of a node that goes its own way
@@ -59,13 +55,36 @@ def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: Flags) -
     return [warps[best] for warps, best in zip(candidates, own.argmax(axis=0), strict=True)]
 
 
+def _logarithms_or_none(stand_in: StandIn, columns: list[Floats]) -> tuple[Warp, ...]:
+    """For shares of a whole: logarithms, if they are likelier and no reading is negative."""
+    if min(column.min() for column in columns) < 0:
+        return ()
+    logarithms = tuple(_curves(column)[2] for column in columns)
+    gain = _gains(stand_in, columns, [(Warp(),) * len(columns), logarithms])[1].sum()
+    return logarithms if evidence.favours(gain) else ()
+
+
+def _gains(stand_in: StandIn, columns: list[Floats], options: list[tuple[Warp, ...]]) -> Floats:
+    """(options, P) each node's log-likelihood under each option, less that under the first.
+
+    It is that of the warped readings, plus the log Jacobian over the node's usable `columns`.
+    """
+    values, logliks = at_usual_depth(stand_in.data), []
+    for warps in options:
+        law = Autoregression(stand_in.past, stand_in.leave(Readings(warps).forward(values)))
+        slopes = [warp.log_slope(column).sum() for warp, column in zip(warps, columns, strict=True)]
+        logliks.append(law.beyond_the_network()[1] + slopes)
+    return stand_in.model.baseline.weight * (np.array(logliks) - logliks[0])
+
+
 def _curves(readings: Floats) -> list[Warp]:
     """The warps that are tried on a node. They follow its range, so its units do not matter."""
     low, middle, high = np.quantile(readings, [0, 0.5, 1]).tolist()
     (near_low, reach_low), (near_high, reach_high) = _reach(readings), _reach(-readings)
     floor, ceiling = (low - near_low, high + near_high)
     zero = 0.0 if low > 0 else floor  # where a logarithm is most often taken from
-    top = 1.0 if low > 0 and high < 1 else ceiling
+    bottom, top = (0.0, 1.0) if low > 0 and high < 1 else (floor, ceiling)
+    bounded = top == 1 or _OFF_CENTRE < (middle - low) / (high - low) < 1 - _OFF_CENTRE
     width = float(np.mean(abs(readings - middle)))
     return [
         Warp(),
@@ -74,7 +93,7 @@ def _curves(readings: Floats) -> list[Warp]:
         *(Warp("logarithm", floor - margin * reach_low, 1.0) for margin in _MARGINS),
         *(Warp("logarithm", ceiling + margin * reach_high, -1.0) for margin in _MARGINS),
         *(Warp("inverse sinh", middle, share * width) for share in (0.3, 1.5)),
-        Warp("logit", zero if top == 1 else floor, top - (zero if top == 1 else floor)),
+        Warp("logit", bottom, top - bottom) if bounded else Warp(),
     ]
 
 

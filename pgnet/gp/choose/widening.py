@@ -86,7 +86,7 @@ def from_absent_edges(sketch: Sketch) -> float:
     slabs = priors.edge_slabs(sketch.model.directed)
     strongest = np.sort(abs(estimates))[-(len(sketch.model.data.nodes) // 2) :].mean()
     widest = limits.WIDEST_LEAK * max(strongest, np.hypot(slabs[:, SIZE], slabs[:, WIDTH]).min())
-    tried = _WIDENINGS[_WIDENINGS <= widest**2 / np.median(variances)]
+    tried = _WIDENINGS[widest**2 / np.median(variances) >= _WIDENINGS]
     if len(tried) <= 1:
         return 1.0
     variances = tried[:, None] * variances

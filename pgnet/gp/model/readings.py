@@ -20,11 +20,13 @@ class Readings:
         warps: One for each node, or none.
         outliers: (n, 2) the row and the node of each cell that is set aside, as if missing.
         stride: One in so many rows of each series is used, where a filter left the others idle.
+        fills: (n,) warped values that take the outliers' place, or None to leave them missing.
     """
 
     warps: tuple[Warp, ...] = ()
     outliers: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     stride: int = 1
+    fills: Floats | None = None
 
     @property
     def warped(self) -> bool:
@@ -71,12 +73,13 @@ class Readings:
         return centre, np.sqrt(np.average((values - centre) ** 2, 0, weights))
 
     def applied_to(self, data: Data) -> Data:
-        """The table at its usual depth and on the warped scale, with only the cells that are used."""
+        """The table at its usual depth and on the warped scale, with only the cells in use."""
         data = self.thinned(data)
         if not (self.warped or len(self.outliers) or data.depth is not None):
             return data
-        values = self.forward(at_usual_depth(data))
-        return replace(data, values=np.where(self.set_aside(data), np.nan, values), depth=None)
+        values = self.forward(at_usual_depth(data)).copy()
+        values[tuple(self.outliers.T)] = np.nan if self.fills is None else self.fills
+        return replace(data, values=values, depth=None)
 
 
 def relative_depth(data: Data, series: Ints, times: Floats) -> Floats:

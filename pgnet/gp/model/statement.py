@@ -139,7 +139,7 @@ class Model:
 
     @property
     def trends(self) -> Trends:
-        """Which levels and trends the baseline has. Rows count by their precision in fitting them."""
+        """Which levels and trends the baseline has. Rows count by their precision."""
         one_course = np.zeros(len(self.data.series_names), np.int64)
         courses = one_course if self.courses is None else self.courses
         return Trends(

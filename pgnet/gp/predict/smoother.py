@@ -29,8 +29,9 @@ def smooth(
 ) -> tuple[Floats, Floats]:
     """The mean and the standard deviation (rows, P) of the paths, or with `noise` of readings.
 
-    Both are on the warped scale, and over about `draws` draws of the parameters and the paths. A learned start says
-    nothing of the time before a series' first row, so the process is taken as stationary there.
+    Both are on the warped scale, and over about `draws` draws of the parameters and the paths. A
+    learned start says nothing of the time before a series' first row, so the process is taken as
+    stationary there.
     """
     data = fitted.likelihood.data
     sets = list(fitted.each(-(-draws // fitted.shape[0])))

@@ -80,6 +80,8 @@ def CoupledMatern(
         dims: Names for the two axes.
     """
     data, order, directed = as_data(observed), check_order(order), bool(directed)
+    if trend is None and (data.covariate_names or data.depth is not None):
+        raise InputError("The data have covariates or a depth: put their effects into `trend`.")
     done = None
     if data.input_names and (trend is None or effects is not None or targets):
         known = check_inputs(data, targets)

@@ -169,7 +169,7 @@ class Estimate(Result):
         return causes.drivers(self._fitted)
 
     def baseline(self) -> pd.DataFrame:
-        """The size of each covariate, cycle and step in each node: the columns of `baseline.csv`."""
+        """Each covariate's, cycle's and step's size in each node: the columns of `baseline.csv`."""
         return causes.baseline(self.model)
 
     def outliers(self) -> pd.DataFrame:
