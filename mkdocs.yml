@@ -25,6 +25,8 @@ nav:
   - data.md
   - One fixed network:
       - model.md
+      - readings.md
+      - causes.md
       - results.md
       - sampling.md
       - directed.md
@@ -38,6 +40,7 @@ nav:
   - trouble.md
   - Benchmarks:
       - benchmarks.md
+      - benchmarks-traits.md
       - benchmarks-directed.md
       - benchmarks-rewiring.md
   - reference.md

@@ -8,6 +8,7 @@ import json
 import warnings
 from pathlib import Path
 
+import departures
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -77,6 +78,17 @@ def results():
     table = arrows.simulate(np.arange(30) / 2, 2, rng).readings
     delayed = pgnet.GPNetwork(pgnet.read(table, series="series"), directed=True, shocks=True)
     yield "delay_fit", delayed.fit()
+
+    table = departures.table(0, ["spells", "joined_runs", "shared_error"], nodes=4, rows=120)[0]
+    table["total"], table["site"] = np.exp(rng.normal(0, 0.3, 120)), rng.choice(["a", "b"], 120)
+    table["x0"] = np.digitize(table["x0"], [-1, 0, 1])
+    table["x1"] = rng.poisson(50 * table["total"] * np.exp(table["x1"] / 3))
+    table.loc[70:, "x2"] += 12
+    table.loc[30, "x3"] = 60.0
+    kinds = {"x0": "ratings", "x1": "counts", "x2": "measurements", "x3": "measurements"}
+    data = pgnet.read(table, series="series", covariates="site", depth="total", readings=kinds)
+    yield "traits_fit", pgnet.GPNetwork(data, cycles=12, hidden=1).fit()
+    yield "traits_paths", pgnet.GPNetwork(data, directed=True, hidden=1).sample(10, chains=2)
 
     votes = pgnet.simulate_rewiring(4, 3, 30, seed=1).table
     dates = pd.Timestamp("2021-03-27", tz="Europe/Berlin") + pd.to_timedelta(votes["time"], "D")

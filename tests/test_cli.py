@@ -281,8 +281,10 @@ def test_covariates_readings_depth_and_hidden_reach_the_model(
     (path := tmp_path / "t.csv").write_text("time,a,b,site,age,n\n0,1,0,x,3,10\n1,2,1,y,4,20\n")
     words = [command, str(path), "--out", str(tmp_path / "out"), "--covariates", "site,age"]
     words += ["--readings", "a=count, b=Binary", "--depth", "n"]
+    words += ["--cycles", "24,168", "--without", "warp"]
     CliRunner().invoke(app, words + ["--hidden", "0"] * len(hidden))
     data = given["data"]
     assert data.covariate_names == ("site=x", "site=y", "age")
     assert (data.kinds, list(data.depth)) == (("counts", "binary"), [10, 20])
-    assert {name: given[name] for name in given.keys() & {"hidden"}} == hidden
+    assert given["hidden"] == hidden.get("hidden")
+    assert (given["cycles"], given["without"]) == (["24", "168"], ["warp"])

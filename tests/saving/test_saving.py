@@ -236,7 +236,7 @@ def test_files_that_cannot_be_opened(tmp_path):
     whole = (FOLDER / "format1_fit.nc").read_bytes()
     (tmp_path / "cut.nc").write_bytes(whole[: len(whole) // 2])
     xr.Dataset().to_netcdf(tmp_path / "other.nc")
-    xr.Dataset(attrs={"pgnet_format": 3}).to_netcdf(tmp_path / "new.nc")
+    xr.Dataset(attrs={"pgnet_format": 1000}).to_netcdf(tmp_path / "new.nc")
     for name, message in {
         "cut": "damaged",
         "other": "not a result",

@@ -23,8 +23,9 @@ from pgnet.jit import Flags, Floats
 
 def clean(model: Model) -> Model:
     """The model with its warps, outliers, spread, courses, cycles and steps."""
-    several = len(model.data.series_names) > 1
-    stand_in = StandIn(replace(model, offsets=several, drift=0))
+    lengths = np.bincount(model.data.series, model.data.seen.any(axis=1))
+    centred = len(lengths) > 1 and np.median(lengths) >= limits.ROWS_TO_CENTRE
+    stand_in = StandIn(replace(model, offsets=bool(centred), drift=0))
     if "outliers" in model.undecided and not model.data.input_names:
         stand_in = _setting_aside(stand_in, gross_rows(stand_in))
     for _ in range(limits.ROUNDS):
@@ -37,6 +38,8 @@ def clean(model: Model) -> Model:
     coefficients = stand_in.coefficients() if stand_in.terms else None
     terms = replace(found.terms, coefficients=coefficients)
     readings = replace(found.readings, fills=_fills(stand_in))
+    if not (model.shared_response or "shared_response" in model.undecided):
+        found = replace(found, shared_response=False, courses=None)
     return replace(found, offsets=model.offsets, drift=model.drift, terms=terms, readings=readings)
 
 
@@ -59,6 +62,9 @@ def _with(stand_in: StandIn, **changes: Any) -> StandIn:
 def _stride(stand_in: StandIn, asked: Model) -> StandIn:
     """Thin the rows if they were filtered, and then choose all else afresh."""
     further = further_stride(stand_in) if "stride" in asked.undecided else 1
+    if further > 1:  # beside a strong cycle, the spectrum falls steeply too
+        stand_in = _terms(stand_in, replace(asked, undecided=asked.undecided - {"steps"}))
+        further = further_stride(stand_in)
     if further == 1:
         return stand_in
     readings = Readings(stride=further * stand_in.model.readings.stride)
@@ -66,8 +72,9 @@ def _stride(stand_in: StandIn, asked: Model) -> StandIn:
 
 
 def _courses(stand_in: StandIn, asked: Model) -> StandIn:
+    """Look for courses even if the model leaves them to the network: they are no trait."""
     model = stand_in.model
-    if not (asked.shared_response or "shared_response" in asked.undecided):
+    if len(model.data.series_names) == 1:
         return stand_in
     without = _with(stand_in, shared_response=False) if model.shared_response else stand_in
     courses = choose_courses(without, asked.shared_response)

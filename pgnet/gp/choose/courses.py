@@ -31,7 +31,11 @@ def choose_courses(stand_in: StandIn, required: bool) -> Ints | None:
         found = [prior + _evidence(stand_in, errors, bins, courses) for prior, courses in options]
         if max(found) > max(_evidence(stand_in, errors, bins, together), 0.0):
             return options[int(np.argmax(found))][1]
-    gain = _evidence(stand_in, _evened(stand_in, stand_in.own_errors), bins, together)
+    # A course may move each node in its own way, or all alike. Correlated nodes count for fewer.
+    errors = stand_in.own_errors
+    overlap = (np.corrcoef(errors.T) ** 2).sum() / len(data.nodes)
+    own_ways = _evidence(stand_in, _evened(stand_in, errors), bins, together)
+    gain = evidence.averaged([own_ways, _evidence(stand_in, errors, bins, together) / overlap])
     return together if required or evidence.favours(gain, limits.COURSE_LOG_ODDS) else None
 
 
@@ -61,7 +65,8 @@ def _evidence(stand_in: StandIn, errors: Floats, bins: Ints, courses: Ints) -> f
     common, rest = 1 + (counts - 1) * _SHARES, 1 - _SHARES
     log_determinants = np.log(common) + (counts - 1) * np.log(rest)
     misfits = (squares - _SHARES * sums**2 / common) / rest - squares
-    return evidence.averaged(-0.5 * (log_determinants + misfits).sum(axis=(1, 2)))
+    gains = -0.5 * (log_determinants + misfits).sum(axis=(1, 2))
+    return evidence.averaged(evidence.node_weight(errors.shape[1]) * gains)
 
 
 def _groupings(errors: Floats, bins: Ints, series: Ints) -> list[tuple[float, Ints]]:
@@ -74,10 +79,11 @@ def _groupings(errors: Floats, bins: Ints, series: Ints) -> list[tuple[float, In
     profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-300)
     distances = (1 - profiles @ profiles.T)[np.triu_indices(count, 1)].clip(0)
     tree, found = hierarchy.linkage(distances, "average"), []
-    for groups in range(2, min(count // 2, limits.MOST_COURSES) + 1):
+    for groups in range(2, min(int(count) // 2, limits.MOST_COURSES) + 1):
         labels = hierarchy.fcluster(tree, groups, "maxclust")
         shared = np.flatnonzero(np.bincount(labels) > 1)  # a course of its own would leave nothing
         courses = np.where(np.isin(labels, shared), np.searchsorted(shared, labels), NO_COURSE)
         ways = count * np.log(groups) - special.gammaln(groups + 1)
-        found.append((evidence.LOG_PRIOR_ODDS - ways, courses))
+        # Charged once, groups would tie with none on any cloud of short series.
+        found.append((evidence.LOG_PRIOR_ODDS - 2 * ways, courses))
     return found

@@ -19,6 +19,7 @@ from pgnet.jit import Floats
 
 _CALENDAR = pd.to_timedelta([1, 7, 365.25], "D")
 _FINENESS, _MOST_POINTS = 4, 2**20  # of the periodogram: points in a gap and in a peak; in all
+_MOST_BANDS = 100  # of frequencies, that each have a median power
 _NEIGHBOURS = 16  # frequencies, from which the background of a cycle is taken
 _WORTH_REFINING = 6.0  # of evidence, that a period between two of the periodogram's may add
 
@@ -31,11 +32,6 @@ def likeliest_cycle(stand_in: StandIn) -> tuple[float, Terms]:
     if longest <= 2 * gap:
         return -np.inf, terms
 
-    def evidence_at(frequency: float) -> float:
-        if _is_taken(stand_in, _waves(stand_in, frequency)):
-            return -np.inf
-        return evidence.of_regression(_scores(stand_in, frequency))
-
     expected = np.outer(1 / terms.periods, [2, 3]).ravel().tolist()
     if data.origin is not None:
         expected += list(pd.Timedelta(1, data.time_unit) / _CALENDAR)
@@ -45,21 +41,38 @@ def likeliest_cycle(stand_in: StandIn) -> tuple[float, Terms]:
     ]  # each with the cost of looking there
 
     longest = spans.max() / (FEWEST_CYCLES_WITH_INPUTS if data.input_names else FEWEST_CYCLES)
-    peak, spacing, peaks = _periodogram_peak(stand_in, gap, longest)
-    if 2 * gap < longest and evidence.favours(evidence_at(peak) - np.log(peaks) + _WORTH_REFINING):
-        bounds, options = (peak - spacing / 2, peak + spacing / 2), {"xatol": spacing / 50}
-        end = optimize.minimize_scalar(
-            lambda f: -max(evidence_at(f), 0), None, bounds, options=options
-        )
-        tried.append((end.x, np.log(peaks)))
+    # Weak cycles show best in the errors, and strong ones in the readings: an autoregression would
+    # imitate those.
+    errors = stand_in.correlation.remove(stand_in.own_errors)
+    for values in (errors, np.nan_to_num(stand_in.usable * stand_in.left)) * bool(
+        2 * gap < longest
+    ):
+        peak, spacing, peaks = _periodogram_peak(data.times, values, gap, longest)
+        if all(abs(peak - other) > spacing for other, _ in tried[len(expected) :]):
+            tried.append((_refined(stand_in, peak, spacing, np.log(peaks)), np.log(peaks)))
 
     found = [(-np.inf, 1.0)]
     for frequency, cost in tried:
-        if evidence.favours(gain := evidence_at(frequency) - cost):
-            gain = min(gain, _beside_neighbours(stand_in, frequency, gap, spans.max()) - cost)
-        found.append((gain, frequency))
+        if not _is_taken(stand_in, waves := _waves(stand_in, frequency)):
+            blind = stand_in.blind_to(waves)
+            if evidence.favours(gain := evidence.of_regression(blind.scores(waves)) - cost):
+                gain = min(gain, _beside_neighbours(blind, frequency, gap, spans.max()) - cost)
+            found.append((gain, frequency))
     gain, frequency = max(found)
     return gain, replace(terms, periods=np.append(terms.periods, 1 / frequency))
+
+
+def _refined(stand_in: StandIn, peak: float, spacing: float, cost: float) -> float:
+    """The likeliest frequency within a `spacing` of `peak`, if it could repay its `cost`."""
+    blind = stand_in.blind_to(_waves(stand_in, peak))
+
+    def loss(frequency: float) -> float:
+        return -evidence.of_regression(_scores(blind, frequency))
+
+    if not evidence.favours(_WORTH_REFINING - loss(peak) - cost):
+        return peak
+    bounds, options = (peak - spacing, peak + spacing), {"xatol": spacing / 50}
+    return float(optimize.minimize_scalar(loss, bounds=bounds, options=options).x)
 
 
 def _waves(stand_in: StandIn, frequency: float) -> Floats:
@@ -93,18 +106,27 @@ def _is_taken(stand_in: StandIn, waves: Floats) -> bool:
     return bool((left**2).sum() < OWN_SHARE_OF_A_CYCLE * len(waves) * waves.var(axis=0).sum())
 
 
-def _periodogram_peak(stand_in: StandIn, gap: float, longest: float) -> tuple[float, float, float]:
-    """The frequency at which the one-step errors have most power, over all nodes.
+def _periodogram_peak(
+    times: Floats, values: Floats, gap: float, longest: float
+) -> tuple[float, float, float]:
+    """The frequency at which the power of `values` (N, P) stands highest over that nearby.
 
     The spacing of the frequencies follows, and the number of distinct peaks that there could be.
     """
-    times = stand_in.data.times - stand_in.data.times.min()
-    step = max(gap / _FINENESS, times.max() * _FINENESS / _MOST_POINTS)
-    points = np.rint(times / step).astype(int)
+    step = max(gap / _FINENESS, np.ptp(times) * _FINENESS / _MOST_POINTS)
+    points = np.rint((times - times.min()) / step).astype(int)
     size = fft.next_fast_len(_FINENESS * (points.max() + 1), real=True)
-    errors = stand_in.correlation.remove(stand_in.own_errors)
-    power = sum(abs(fft.rfft(np.bincount(points, column), size)) ** 2 for column in errors.T)
     frequencies = fft.rfftfreq(size, step)
-    allowed = (frequencies >= min(1 / longest, frequencies[-1])) & (frequencies <= 0.5 / gap)
-    best = frequencies[np.argmax(np.where(allowed, power, -1.0)) or -1]
+    frequencies = frequencies[: max(np.searchsorted(frequencies, 0.5 / gap, "right"), 2)]
+    # Each series' own length sets how wide a peak is.
+    width = max(_NEIGHBOURS / (FEWEST_CYCLES * longest * frequencies[1]), _NEIGHBOURS * _FINENESS)
+    count = int(np.clip(len(frequencies) // width, 1, _MOST_BANDS))
+    bands = np.array_split(np.arange(len(frequencies)), count)
+    centres, heights = [band.mean() for band in bands], np.zeros(len(frequencies))
+    for column in values.T:
+        power = abs(fft.rfft(np.bincount(points, column), size)[: len(frequencies)]) ** 2 + 1e-300
+        nearby = np.log([np.median(power[band]) for band in bands])
+        heights += power / np.exp(np.interp(np.arange(len(power)), centres, nearby))
+    allowed = frequencies >= min(1 / longest, frequencies[-1])
+    best = frequencies[np.argmax(allowed * heights)]
     return float(best), float(frequencies[1]), max(2 * allowed.sum() / _FINENESS, 1.0)

@@ -47,8 +47,8 @@ def _decide_with_edges(model: Model) -> Model:
     part, count = sketch.fewer_rows(whole), None if "hidden" in model.undecided else model.hidden
     only_white = model.directed and not nodes.all()
     found = drivers.with_drivers(part, count, only_white, _has_unknown_depth(model))
-    if part is not whole and "widening" in model.undecided:
-        found = found.continued(replace(found.model, other_readings=None))
+    if (part is not whole or found.model.widening > 1) and "widening" in model.undecided:
+        found = found.continued(replace(found.model, other_readings=None, widening=1.0))
     if found.model.hidden:
         start = np.zeros((len(nodes) + 2, found.model.hidden))
         start[np.append(nodes, [True, True])] = drivers.driver_start(found)

@@ -9,6 +9,7 @@ from scipy import stats
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
+from pgnet.gp.choose.widening import from_lags
 from pgnet.gp.model import priors
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS
 from pgnet.gp.model.statement import Model
@@ -24,6 +25,7 @@ def with_drivers(model: Model, count: int | None, only_white: bool, counts: bool
     `only_white` is for a part of the nodes, to which a slow node that was left out is a driver.
     Where the model has shocks, they are a rival to each driver, and join the sketch if they win.
     Among `counts` of unknown depth a first driver is expected, which is that depth.
+    Drivers would also soak up misfit. So where one leaves some, the likelihood is widened first.
     """
     best = Sketch.of(replace(model, hidden=0, shocks=False))
     # With more, a factor analysis of the nodes would have more unknowns than correlations.
@@ -43,6 +45,8 @@ def with_drivers(model: Model, count: int | None, only_white: bool, counts: bool
             least += limits.DRIVER_LOG_ODDS - _as_depth(found)
         if found.evidence <= least:
             break
+        if not count and model.widening == 1 and (misfit := from_lags(found)) > 1:
+            return with_drivers(replace(model, widening=misfit), count, only_white, counts)
         best = found
     return best
 

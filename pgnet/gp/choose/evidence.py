@@ -11,6 +11,7 @@ from scipy import special
 from pgnet.jit import Floats
 
 LOG_PRIOR_ODDS = np.log(0.05)  # of any one term, against none
+_MOST_NODES = 25  # whose evidence adds up in full
 
 # The prior on a regression term: the share of nodes that it moves, and the variance of its
 # coefficients in units of their squared standard errors (Zellner's g).
@@ -28,8 +29,14 @@ def averaged(evidence: Floats | list[float]) -> float:
     return float(special.logsumexp(evidence) - np.log(np.size(evidence)))
 
 
+def node_weight(nodes: int) -> float:
+    """How much each of so many `nodes` counts. Hundreds would make the stand-in's flaws certain."""
+    return min(_MOST_NODES / nodes, 1.0)
+
+
 def of_regression(scores: Floats) -> float:
     """The evidence for a term from its `scores` (P, columns), standard normal if it is absent."""
     squares, columns = (scores**2).sum(axis=1), scores.shape[1]
     each = 0.5 * (squares * _SIZES / (1 + _SIZES) - columns * np.log1p(_SIZES))
-    return averaged(np.logaddexp(np.log(_SHARES) + each, np.log1p(-_SHARES)).sum(axis=-1))
+    mixed = np.logaddexp(np.log(_SHARES) + each, np.log1p(-_SHARES))
+    return averaged(node_weight(len(scores)) * mixed.sum(axis=-1))

@@ -24,6 +24,7 @@ from pgnet.jit import Flags
 
 # BIC takes the prior on an edge to hold the information of one row. It holds that of about so many.
 _ROWS_TO_A_PRIOR = 16
+_LEAST_RATIO = 10  # of rows to that; in a short table, free edges would only fit the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,7 @@ def _search_of(model: Model) -> tuple[Fitter, Penalty]:
     BIC's own charge is twice that in a usual table, which would make a driver of many a network.
     """
     rows = model.weight * model.likelihood.data.seen.any(axis=1).sum()
-    counts = Counts(max(int(rows / _ROWS_TO_A_PRIOR), 2), readings=1.0, others=0)
+    counts = Counts(max(int(rows / _ROWS_TO_A_PRIOR), _LEAST_RATIO), readings=1.0, others=0)
     return Fitter(Objective(model), False), Penalty("ebic", model.link_beliefs, counts)
 
 

@@ -28,9 +28,9 @@ def choose_spread(stand_in: StandIn) -> Spread | None:
     # A rating is still while its hidden value is beyond the scale's end, and that is no calm spell.
     rated = np.mean([warp.knots is not None for warp in stand_in.model.readings.warps] or 0) > 0.5
     squares += rated * _QUIETEST * usable.sum(axis=1) * squares.sum() / usable.sum()
-    rows = _in_time(
-        squares, usable.sum(axis=1).astype(float), data.opens, _MEMORIES[: 1 if rated else None]
-    )
+    counts, memories = usable.sum(axis=1), _MEMORIES[: 1 if rated else None]
+    weight = evidence.node_weight(len(data.nodes))
+    rows = _in_time(weight * squares, weight * counts, data.opens, memories)
     if len(starts) > 1 and not stand_in.model.normalised:  # a row's level must stay one for all
         errors = stand_in.errors * stand_in.spread / (1.0 if rows is None else rows[:, None])
         counts = np.add.reduceat(usable.astype(float), starts)
@@ -94,6 +94,7 @@ def _by_series(squares: Floats, counts: Floats) -> Floats | None:
         logs = typical[:, None] + size * _GRID
         joint = weights - 0.5 * (counts[..., None] * logs + squares[..., None] * np.exp(-logs))
         gain = special.logsumexp(joint, axis=-1).sum() + 0.5 * counts.sum()
+        gain *= evidence.node_weight(counts.shape[1])
         fits.append((gain, special.softmax(joint, axis=-1) @ (size * _GRID)))
     if not evidence.favours(evidence.averaged([gain for gain, _ in fits])):
         return None

@@ -1,6 +1,8 @@
 """A table under a model's readings and baseline, with an autoregression in place of its network."""
 
+import copy
 import functools
+from typing import Self
 
 import numpy as np
 
@@ -100,6 +102,23 @@ class StandIn:
         inverse_root = axes / np.sqrt(sizes[:, None] + 1e-6 * size + 1e-300) @ axes.mT
         scores = (self.own_errors.T[:, None] @ new @ inverse_root)[:, 0]
         return self.correlation.remove(scores.T).T
+
+    def blind_to(self, columns: Floats) -> Self:
+        """The stand-in with its autoregression fitted to what `columns` (N, C) leave.
+
+        An autoregression would otherwise imitate a strong cycle, and so hide it.
+        """
+        other, left, columns = (
+            copy.copy(self),
+            np.nan_to_num(self.left),
+            self.without_trends(columns),
+        )
+        fitted = columns @ np.linalg.lstsq(columns, self.usable * left * self.spread)[0]
+        other.law = Autoregression(self.past, self.left - fitted / self.spread)
+        other.own_errors = other.law.whiten(left)
+        other.correlation = Correlation((self.usable * other.law.errors)[self.usable.any(axis=1)])
+        other._white_design = other._whiten(self.design)
+        return other
 
     def coefficients(self) -> Floats:
         """(terms, P) the coefficients of the model's terms, by generalised least squares."""

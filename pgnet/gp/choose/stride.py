@@ -39,7 +39,7 @@ def _spectrum(stand_in: StandIn) -> tuple[Floats, Floats] | None:
     It is taken from stretches of evenly spaced readings, and is None if those are too short.
     """
     data, gap, runs = stand_in.data, np.median(stand_in.data.gaps), []
-    for column, usable in zip(stand_in.warped.T, stand_in.usable.T, strict=True):
+    for column, usable in zip((stand_in.left * stand_in.spread).T, stand_in.usable.T, strict=True):
         even = abs(np.diff(data.times[usable]) / gap - 1) < _EVEN
         breaks = np.flatnonzero(~even | (np.diff(data.series[usable]) != 0)) + 1
         bounds = np.concatenate([[0], breaks, [usable.sum()]])

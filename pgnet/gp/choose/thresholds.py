@@ -9,6 +9,9 @@ FEW_NODES = 15
 ENOUGH_READINGS = 4000  # of a node in one series, to choose the order and the drift from
 
 ROUNDS = 4  # in which the readings and the baseline's terms are each chosen given the others
+# Centring a shorter series would tie its rows together, in ways that a warp or a grouping could
+# exploit. Its autoregression carries its level instead.
+ROWS_TO_CENTRE = 15
 
 # Readings have no density if they take this few values, or if this share of them lies on a floor
 # or a ceiling. They are then taken as ordered ratings.

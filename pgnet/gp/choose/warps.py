@@ -12,6 +12,8 @@ from pgnet.gp.model.warps import Warp, normal_scores
 from pgnet.jit import Flags, Floats
 
 _MARGINS = (0.02, 0.15, 0.6)  # from the readings' end to a logarithm's origin, in `_reach`es
+# For each of `_curves`, how many ends of its range are fitted. Each gains about 1 by chance alone.
+_FITTED_ENDS = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 2])
 _OFF_CENTRE = 0.2  # with its median nearer to one end of its range, a node shows no other bound
 
 
@@ -47,7 +49,7 @@ def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: Flags) -
     """The likeliest curve of each node, where most nodes are expected to have the same."""
     candidates = list(map(_curves, columns))
     gains = _gains(stand_in, columns, list(zip(*candidates, strict=True)))
-    count = len(gains)
+    gains, count = gains - _FITTED_ENDS[:, None], len(gains)
     prior = np.where(np.arange(count), evidence.LOG_PRIOR_ODDS - np.log(count - 1), 0.0)
     own = prior[:, None] + evidence.LOG_PRIOR_ODDS + gains  # of a node that goes its own way
     usual = np.logaddexp(gains, special.logsumexp(own, axis=0))[:, curved].sum(axis=1) + prior
@@ -85,6 +87,7 @@ def _curves(readings: Floats) -> list[Warp]:
     zero = 0.0 if low > 0 else floor  # where a logarithm is most often taken from
     bottom, top = (0.0, 1.0) if low > 0 and high < 1 else (floor, ceiling)
     bounded = top == 1 or _OFF_CENTRE < (middle - low) / (high - low) < 1 - _OFF_CENTRE
+    bounded &= high <= 100 or bool((readings % 1).any())  # larger whole numbers are counts
     width = float(np.mean(abs(readings - middle)))
     return [
         Warp(),
@@ -101,4 +104,5 @@ def _reach(readings: Floats) -> tuple[float, float]:
     """From the lowest reading, the distances to the next few distinct ones and to the middle."""
     above = readings[readings > readings.min()] - readings.min()
     near, middle = np.quantile(above, [0.005, 0.5]).tolist()
-    return near, middle
+    # Nearer than the usual spacing at an end, an origin would gain by the lowest reading alone.
+    return max(near, 4 * middle / len(readings)), middle

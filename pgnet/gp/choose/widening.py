@@ -16,7 +16,7 @@ from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WE
 from pgnet.gp.model.likelihood import for_all_series
 from pgnet.jit import Flags, Floats, Ints
 
-_WIDENINGS = 2 ** (np.arange(41) / 4)  # that are tried, from 1 to 1,024
+_WIDENINGS = np.append(1.0, 2 ** (np.arange(2, 41) / 4))  # that are tried: 1, and 1.4 to 1,024
 _SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])[:, None, None]  # of pairs that are edges
 _SHORTEST_BLOCK = 10  # rows
 _LAGS = 2
@@ -54,16 +54,17 @@ def from_lags(sketch: Sketch) -> float:
     for lag in range(1, _LAGS + 1):
         later = np.flatnonzero(series[lag:] == series[:-lag]) + lag
         squares += ((errors[later].T @ errors[later - lag]) ** 2).sum()
-        counts += seen[later].sum(axis=1) @ seen[later - lag].sum(axis=1)
+        counts += float(seen[later].sum(axis=1) @ seen[later - lag].sum(axis=1))
         pairs += errors.shape[1] ** 2 * bool(len(later))
     return _from_mean_square(squares / max(counts, 1), pairs)
 
 
 def _errors(sketch: Sketch) -> tuple[Floats, Flags, Ints]:
-    """For the rows with readings: one-step errors of unit variance, their cells, and the series."""
+    """For the rows with readings: standardised one-step errors, their cells, and the series."""
     likelihood = sketch.model.likelihood
     data, errors = likelihood.data, likelihood.innovations(for_all_series(sketch.values))[0]
-    errors /= np.sqrt((errors**2).sum(axis=0) / data.seen.sum(axis=0))
+    # An error that only sets a row's or a series' flat level is near 0, and must stay so.
+    errors /= np.sqrt((errors**2).sum(axis=0) / data.seen.sum(axis=0)).clip(1)
     rows = data.seen.any(axis=1)
     return errors[rows], data.seen[rows], data.series[rows]
 

@@ -52,7 +52,7 @@ def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaus
     likely = _likely_links(flat, mode.z, curvature)
 
     sparse = flat.with_link_precision((space.width / _LIKELY_WIDTH) ** 2)
-    if space.model.hidden:
+    if space.model.hidden or space.model.normalised:
         likely = _or_regrown(likely, sparse, mode, progress)
     z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
     curvature = expected_curvature(flat, z, progress)
@@ -86,8 +86,8 @@ def _likely_links(flat: Objective, z: Floats, curvature: Floats) -> Ints:
 def _or_regrown(likely: Ints, sparse: Objective, mode: Optimum, progress: Progress) -> Ints:
     """The `likely` links, or links grown from the required ones, whichever have the better BIC.
 
-    With every pair coupled, many weak edges can do a slow hidden driver's work. With none, the
-    driver can do the edges' work. Either start may end on the lower of two peaks.
+    With every pair coupled, many weak edges can do the work of a slow hidden driver, or of the
+    rows' levels. With none, those can do the edges' work. Either start may end on the lower peak.
     """
     flat, model = sparse.with_link_precision(0.0), sparse.space.model
     grown = np.flatnonzero(model.link_beliefs == 1)

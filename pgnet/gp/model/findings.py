@@ -25,7 +25,7 @@ def listed(items: Iterable[Any]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
-def _counted(count: int, noun: str) -> str:
+def _counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

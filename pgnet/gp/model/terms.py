@@ -64,7 +64,7 @@ def covariate_columns(data: Data) -> tuple[Floats, list[str]]:
     averages = np.nansum(data.covariates, axis=0) / np.maximum((~empty).sum(axis=0), 1)
     columns = np.hstack([np.where(empty, 0.0, data.covariates - averages), empty - empty.mean(0)])
     names = [*data.covariate_names, *(f"{name} is missing" for name in data.covariate_names)]
-    basis, kept = np.zeros((len(columns), 0)), []
+    basis, kept = np.zeros((len(columns), 0)), list[int]()
     for at, column in enumerate(columns.T):
         left = column - basis @ (basis.T @ column)
         if np.ptp(column) > 0 and np.linalg.norm(left) > 1e-7 * np.linalg.norm(column):

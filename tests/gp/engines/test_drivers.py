@@ -9,6 +9,7 @@ import reference
 from scipy import stats
 
 import pgnet
+from pgnet.gp.choose.decide import decide
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.parameters import ParameterSpace
@@ -102,7 +103,7 @@ def test_a_fit_does_not_leave_a_slow_driver_to_many_weak_edges():
 
 def test_the_pymc_model_has_the_same_density_and_start():
     network = with_drivers(driven_table(0.1, 20), 2, edges=[])
-    built, objective = network.to_pymc(), Objective(network._model)
+    built, objective = network.to_pymc(), Objective(decide(network._model))
     space, point = objective.space, built.initial_point()
     np.testing.assert_allclose(point["drivers_z"], space.split(space.starts()[0])["drivers"])
     z = 0.3 * np.random.default_rng(0).normal(size=space.size)

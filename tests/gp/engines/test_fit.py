@@ -140,7 +140,7 @@ def test_people_who_differ_in_their_means_give_no_edges(rows):
     frame[list("abcd")] += levels[frame["who"]]
     data = pgnet.read(frame, series="who")
     assert not selected(GPNetwork(data).fit())
-    assert selected(GPNetwork(data, offsets=False).fit())
+    assert selected(GPNetwork(data, offsets=False, without="all").fit())
 
 
 @pytest.mark.parametrize("jitter", [0.0, 0.4], ids=["shared times", "own times"])
@@ -154,7 +154,7 @@ def test_a_shared_response_gives_no_edges(count, jitter):
     result = GPNetwork(data).fit()
     assert "shared_response" in result.adjustments
     assert not selected(result)
-    assert selected(GPNetwork(data, shared_response=False).fit())
+    assert selected(GPNetwork(data, shared_response=False, without="all").fit())
 
 
 @pytest.mark.parametrize("digits", [3, 15])

@@ -1,5 +1,6 @@
 """Paths and predictions with a delay, a learned start and offsets, against the joint Gaussian."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -41,9 +42,9 @@ def fitted(values, order=2, series=1, draws=1):
     table[list("abc")] = np.random.default_rng(0).normal(2, 1, (len(table), 3))
     table.loc[1, "c"] = np.nan
     data = pgnet.read(table, series="run", inputs=list(inputs))
-    baseline = SimpleNamespace(at=lambda _, times: np.zeros((len(times), 3)), stretch=np.ones(3))
+    model = pgnet.GPNetwork(data, directed=True)._model
     return SimpleNamespace(
-        model=SimpleNamespace(data=data, targets=targets, baseline=baseline),
+        model=replace(model, targets=targets),
         likelihood=Likelihood(data, order, True, targets),
         shape=(1, draws),
         each=lambda _: (dict(values) for _ in range(draws)),

@@ -71,7 +71,7 @@ def test_residual_checks_name_the_nodes_that_do_not_fit(table):
     assert pgnet.GPNetwork(table).fit().residual_checks()["ok"].all()
     table["d"] = np.sin(2.5 * np.arange(300)) + 0.1 * table["d"]
     table.loc[100, "a"] += 9
-    checks = pgnet.GPNetwork(table).fit().residual_checks()
+    checks = pgnet.GPNetwork(table, without="all").fit().residual_checks()
     assert checks.loc["d", "memory_p"] < 1e-6
     assert checks.loc["a", "tails_p"] < 1e-6
     assert checks["ok"][["a", "c", "d"]].tolist() == [False, True, False]

@@ -70,7 +70,9 @@ def test_extended_bic_charges_for_the_pairs(chain):
         assert score == pytest.approx(bic[edges] + plain - charge)
 
 
-@pytest.mark.parametrize("options", [{}, {"order": 1}, {"order": 3}, {"noise": "proportional"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"order": 1, "without": "widening"}, {"order": 3}, {"noise": "proportional"}]
+)
 def test_best_graph_and_its_fit(table, options):
     result = pgnet.GPNetwork(table, **options).search()
     assert result.best == TRUE
