@@ -92,7 +92,7 @@ def errors(directed, method, runs, python):
                     claims += [
                         (e[0].ravel(), t.ravel()) for e, (_, t) in zip(ends, made, strict=True)
                     ]
-            for name, peer in peers.items() if directed or method == "fit" else ():
+            for name, peer in peers.items() if method == "sample" else ():
                 row[name] = [counts(ask(peer, case(f)), t, directed) for f, t in made]
             for name, tallies in row.items() if kinds else ():
                 every.setdefault(name, []).extend(tallies)
