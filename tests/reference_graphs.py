@@ -45,11 +45,11 @@ def loglik(values, gap, strength, scale, noise):
 def log_slabs(strengths):
     """The log density of the strengths (n, edges) of a graph's edges."""
     parts = []
-    for size in np.geomspace(0.15, 0.45, 4):
-        above, below = (stats.norm.pdf(strengths, sign * size, size / 2) for sign in (1, -1))
+    for size, parts_of in itertools.product(np.geomspace(0.15, 0.45, 5), (2, 4)):
+        above, below = (stats.norm.pdf(strengths, sign * size, size / parts_of) for sign in (1, -1))
         for share, weight in ((0.03, 0.1), (0.5, 0.7), (0.97, 0.2)):
             each = np.log(share * above + (1 - share) * below + 1e-300)
-            parts.append(np.log(weight / 4) + each.sum(axis=1))
+            parts.append(np.log(weight / 10) + each.sum(axis=1))
     return special.logsumexp(parts, axis=0)
 
 

@@ -99,8 +99,12 @@ def edge_slabs(directed: bool) -> Floats:
     """
     if not directed:
         signs = {0.03: 0.1, 0.5: 0.7, 0.97: 0.2}  # a share of positive edges, and its weight
-        sizes = np.geomspace(0.15, 0.45, 4)
-        return np.array([_slab(np.log(w), s, s / 2, p) for s in sizes for p, w in signs.items()])
+        return np.array([
+            _slab(np.log(weight), size, size * relative_width, positive)
+            for size in np.geomspace(0.15, 0.45, 5)
+            for relative_width in (0.5, 0.25)  # so it is learned whether weak edges are common
+            for positive, weight in signs.items()
+        ])  # fmt: skip
     slabs = []
     for size_weight, log_size in _normal_grid(-0.5, 0.3, 11):  # the root mean square gain
         for weight, logit in _normal_grid(0.5, 1.5, 7):  # how far gains keep from 0
