@@ -15,7 +15,6 @@ from pgnet.gp.model.inputs import need_the_start
 from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.statement import Model
 from pgnet.gp.model.terms import Terms
-from pgnet.gp.model.warps import Warp
 
 _FROM_EVIDENCE = ("order", "offsets", "long", "shared_response", "drift")
 
@@ -32,44 +31,12 @@ def decide(model: Model) -> Model:
     chosen = {name: getattr(found, name) for name in _FROM_EVIDENCE}
     if "begin" in model.undecided:
         chosen["begin"] = "rest" if need_the_start(model.data, found.offsets) else "anywhere"
-    return replace(_decide_with_edges(replace(model, **chosen)), undecided=frozenset())
+    model = replace(model, **chosen)
+    if model.hidden or model.undecided & {"hidden", "widening"}:
+        from pgnet.gp.choose.with_edges import decide_with_edges  # importing it compiles a search
 
-
-def _decide_with_edges(model: Model) -> Model:
-    """The hidden drivers and the widening, from a sketch of the network."""
-    if not (model.hidden or model.undecided & {"hidden", "widening"}):
-        return model
-    # Importing these compiles the filters.
-    from pgnet.gp.choose import drivers, sketch, widening
-
-    nodes = sketch.sketched_nodes(model)
-    whole = sketch.to_sketch(model, nodes)
-    part, count = sketch.fewer_rows(whole), None if "hidden" in model.undecided else model.hidden
-    only_white = model.directed and not nodes.all()
-    found = drivers.with_drivers(part, count, only_white, _has_unknown_depth(model))
-    if (part is not whole or found.model.widening > 1) and "widening" in model.undecided:
-        found = found.continued(replace(found.model, other_readings=None, widening=1.0))
-    if found.model.hidden:
-        start = np.zeros((len(nodes) + 2, found.model.hidden))
-        start[np.append(nodes, [True, True])] = drivers.driver_start(found)
-        model = replace(model, hidden=found.model.hidden, driver_start=start)
-    if "widening" not in model.undecided:
-        return model
-    # Among some of the nodes, paths through the others would count as misfit.
-    leaks = widening.from_absent_edges(found) if nodes.all() else 1.0
-    return replace(
-        model, widening=max(widening.from_blocks(found), widening.from_lags(found), leaks)
-    )
-
-
-def _has_unknown_depth(model: Model) -> bool:
-    """Whether most nodes are counts, stated or skewed whole numbers, and no depth is given."""
-    data, warps = model.data, model.readings.warps or [Warp()] * len(model.data.nodes)
-    whole = ~((data.values % 1 > 0) | (data.values < 0)).any(axis=0)
-    skewed = np.array([warp.name in ("logarithm", "square root") for warp in warps])
-    kinds = np.array(data.kinds or [""])
-    counts = (kinds == "counts") | (kinds == "") & whole & skewed
-    return data.depth is None and bool(counts.mean() > 0.5)
+        model = decide_with_edges(model)
+    return replace(model, undecided=frozenset())
 
 
 def _without_edges(model: Model) -> Model:

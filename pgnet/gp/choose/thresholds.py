@@ -36,6 +36,7 @@ OWN_SHARE_OF_A_CYCLE = 0.6  # of its variance, that neither the trends nor the i
 MOST_DRIVERS, DRIVER_LOG_ODDS = 4, -6.0
 # Hidden drivers and misfit are judged on all nodes up to these numbers, and on some of them beyond.
 MOST_SKETCHED, MOST_SKETCHED_DIRECTED = 100, 20
+MOST_NODES_TO_REORDER = 30  # beyond, a second sketch would add much to the time of a fit
 # Drivers are counted on as many rows as give a gradient this `Model.work`, within these limits.
 # More rows would make a driver of any misfit.
 SKETCH_WORK, SKETCH_ROWS = 25.0, (800, 1500)
