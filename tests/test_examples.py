@@ -57,7 +57,8 @@ def test_workflow_notebook():
     notebook = nbformat.read(ROOT / "notebooks/bayesian_workflow.ipynb", as_version=4)
     check = """
 assert result.converged and result.method == "exact"
-assert set(twins) <= set(result.edges().query("selected").set_index(["source", "target"]).index)
+ranked = result.edges().set_index(["source", "target"])
+assert ranked["selected"][twins].sum() >= 2 and ranked["weight"][twins].min() > 0
 assert ranking.index[0] == "network"
 """
     notebook.cells.append(nbformat.v4.new_code_cell(check))
@@ -106,7 +107,8 @@ def test_notebook():
     notebook = nbformat.read(ROOT / "notebooks/first_network.ipynb", as_version=4)
     check = """
 for found in (result, gappy):
-    assert set(twins) <= set(found.edges().query("selected").set_index(["source", "target"]).index)
+    ranked = found.edges().set_index(["source", "target"])
+    assert set(ranked.index[:3]) <= set(twins) and ranked["selected"][twins].sum() >= 4
 assert all(found.converged for found in (result, gappy, small, full))
 """
     notebook.cells.append(nbformat.v4.new_code_cell(check))

@@ -65,9 +65,9 @@ def _stride(stand_in: StandIn, asked: Model) -> StandIn:
     if further > 1:  # beside a strong cycle, the spectrum falls steeply too
         stand_in = _terms(stand_in, replace(asked, undecided=asked.undecided - {"steps"}))
         further = further_stride(stand_in)
-    if further == 1:
-        return stand_in
     readings = Readings(stride=further * stand_in.model.readings.stride)
+    if further == 1 or screen.unusable_nodes(readings.thinned(asked.data)):
+        return stand_in
     return _with(stand_in, readings=readings, terms=asked.terms, spread=None)
 
 

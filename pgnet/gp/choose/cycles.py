@@ -36,17 +36,15 @@ def likeliest_cycle(stand_in: StandIn) -> tuple[float, Terms]:
     if data.origin is not None:
         expected += list(pd.Timedelta(1, data.time_unit) / _CALENDAR)
     expected = [one for one in expected if 2 * gap <= 1 / one <= longest]
-    tried = [
-        (one, np.log(len(expected))) for one in expected
-    ]  # each with the cost of looking there
+    # Each frequency comes with the cost, in evidence, of looking in as many places.
+    tried = [(one, np.log(len(expected))) for one in expected]
 
     longest = spans.max() / (FEWEST_CYCLES_WITH_INPUTS if data.input_names else FEWEST_CYCLES)
     # Weak cycles show best in the errors, and strong ones in the readings: an autoregression would
     # imitate those.
     errors = stand_in.correlation.remove(stand_in.own_errors)
-    for values in (errors, np.nan_to_num(stand_in.usable * stand_in.left)) * bool(
-        2 * gap < longest
-    ):
+    readings = np.nan_to_num(stand_in.usable * stand_in.left)
+    for values in (errors, readings) if 2 * gap < longest else ():
         peak, spacing, peaks = _periodogram_peak(data.times, values, gap, longest)
         if all(abs(peak - other) > spacing for other, _ in tried[len(expected) :]):
             tried.append((_refined(stand_in, peak, spacing, np.log(peaks)), np.log(peaks)))

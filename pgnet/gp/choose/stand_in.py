@@ -5,6 +5,7 @@ import functools
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from pgnet.gp.choose.autoregression import Autoregression, Correlation, Past
 from pgnet.gp.model.baseline import input_responses
@@ -58,14 +59,13 @@ class StandIn:
         """(N, P) what the baseline leaves of the readings, outliers too."""
         left = self.leave(self.warped)
         aside = self.data.seen & ~self.usable
-        for node in np.flatnonzero(aside.any(axis=0)):
-            spread = np.broadcast_to(self.spread[:, node], len(left))
-            baseline, known = self.warped[:, node] - spread * left[:, node], self.usable[:, node]
-            baseline = np.interp(np.arange(len(left)), np.flatnonzero(known), baseline[known])
-            left[:, node] = np.where(
-                known, left[:, node], (self.warped[:, node] - baseline) / spread
-            )
-        return left
+        if not aside.any():
+            return left
+        # At an outlier, the baseline is taken as at its neighbours in its series.
+        known = pd.DataFrame(self.warped - self.spread * left).groupby(self.data.series)
+        before, after = known.ffill(), known.bfill()
+        baseline = ((before + after) / 2).fillna(before).fillna(after).to_numpy()
+        return np.where(aside, np.nan_to_num(self.warped - baseline) / self.spread, left)
 
     @functools.cached_property
     def law(self) -> Autoregression:
@@ -108,11 +108,8 @@ class StandIn:
 
         An autoregression would otherwise imitate a strong cycle, and so hide it.
         """
-        other, left, columns = (
-            copy.copy(self),
-            np.nan_to_num(self.left),
-            self.without_trends(columns),
-        )
+        other, left = copy.copy(self), np.nan_to_num(self.left)
+        columns = self.without_trends(columns)
         fitted = columns @ np.linalg.lstsq(columns, self.usable * left * self.spread)[0]
         other.law = Autoregression(self.past, self.left - fitted / self.spread)
         other.own_errors = other.law.whiten(left)

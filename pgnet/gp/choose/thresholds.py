@@ -18,9 +18,8 @@ ROWS_TO_CENTRE = 15
 MOST_LEVELS, FLOOR_SHARE = 11, 0.1
 MOST_OUTLIERS = 0.2  # of a node's readings. More would be a second state of the system.
 
-SLOWED_BY_HOLES = (
-    3.0  # where missing cells would slow a large table so much, outliers are filled in
-)
+# Where missing cells would slow a large table so many times, its outliers are filled in.
+SLOWED_BY_HOLES = 3.0
 
 # Series count as filtered if their power falls this many times below the steepest that a network
 # allows. Chance gives a factor of 2 or 3 in one short series.

@@ -142,12 +142,27 @@ def test_a_given_depth_is_divided_out_and_comes_back():
 
 
 def test_shares_of_a_whole_are_taken_as_logarithms_with_a_level_for_each_row():
-    frame, true = departures.table(4)
-    parts = np.exp(frame.iloc[:, :8])
-    frame.iloc[:, :8] = parts.div(parts.sum(axis=1), axis=0)
-    result = network(frame).fit()
-    assert {"warp", "normalised"} <= set(result.adjustments)
-    assert tally(result, true)[0] <= 2
+    frame, _ = departures.table(4)
+    logs = frame.iloc[:, :8].to_numpy(copy=True)
+    frame.iloc[:, :8] = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
+    model = cleaned(frame, without="outliers")
+    assert model.adjustments == ("warp", "normalised")
+    np.testing.assert_allclose(np.diff(model.adjusted.values), np.diff(logs), atol=1e-9)
+
+
+def test_a_node_is_not_lost_to_thinning():
+    frame, _ = departures.table(0, ["band_passed"])
+    stride = cleaned(frame).readings.stride
+    frame["rare"] = np.where(frame["time"] % (5 * stride) == 1, frame["time"] % 7, np.nan)
+    assert (stride > 1, cleaned(frame).adjusted.seen[:, -1].sum() > 5) == (True, True)
+
+
+@pytest.mark.parametrize("amplitude", [1, 10])
+def test_a_cycle_is_found_however_strong_and_is_no_filter(amplitude):
+    frame, _ = departures.table(0)
+    frame.iloc[:, :8] += amplitude * np.cos(2 * np.pi * frame[["time"]].to_numpy() / 24)
+    model = cleaned(frame)
+    assert (model.adjustments, model.terms.periods[0]) == (("cycles",), pytest.approx(24, abs=0.2))
 
 
 def test_series_that_were_treated_differently_get_different_courses():
