@@ -16,6 +16,7 @@ ROWS_TO_CENTRE = 15
 # Readings have no density if they take this few values, or if this share of them lies on a floor
 # or a ceiling. They are then taken as ordered ratings.
 MOST_LEVELS, FLOOR_SHARE = 11, 0.1
+ROWS_FOR_TAILS = 50  # of a series, before a warp may pull in its far readings on both sides
 MOST_OUTLIERS = 0.2  # of a node's readings. More would be a second state of the system.
 
 # Where missing cells would slow a large table so many times, its outliers are filled in.

@@ -47,7 +47,10 @@ def _is_ordinal(readings: Floats, kind: str) -> bool:
 
 def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: Flags) -> list[Warp]:
     """The likeliest curve of each node, where most nodes are expected to have the same."""
-    candidates = list(map(_curves, columns))
+    # In an experiment, or in short series from far starts, the far readings are the signal.
+    data = stand_in.data
+    long = np.median(np.bincount(data.series)) >= limits.ROWS_FOR_TAILS and not data.input_names
+    candidates = [_curves(column, tails=bool(long)) for column in columns]
     gains = _gains(stand_in, columns, list(zip(*candidates, strict=True)))
     gains, count = gains - _FITTED_ENDS[:, None], len(gains)
     prior = np.where(np.arange(count), evidence.LOG_PRIOR_ODDS - np.log(count - 1), 0.0)
@@ -79,8 +82,11 @@ def _gains(stand_in: StandIn, columns: list[Floats], options: list[tuple[Warp, .
     return stand_in.model.baseline.weight * (np.array(logliks) - logliks[0])
 
 
-def _curves(readings: Floats) -> list[Warp]:
-    """The warps that are tried on a node. They follow its range, so its units do not matter."""
+def _curves(readings: Floats, tails: bool = False) -> list[Warp]:
+    """The warps that are tried on a node, and with `tails` those that pull in both ends.
+
+    They follow the node's range, so its units do not matter.
+    """
     low, middle, high = np.quantile(readings, [0, 0.5, 1]).tolist()
     (near_low, reach_low), (near_high, reach_high) = _reach(readings), _reach(-readings)
     floor, ceiling = (low - near_low, high + near_high)
@@ -95,7 +101,7 @@ def _curves(readings: Floats) -> list[Warp]:
         Warp("logarithm", zero, 1.0),
         *(Warp("logarithm", floor - margin * reach_low, 1.0) for margin in _MARGINS),
         *(Warp("logarithm", ceiling + margin * reach_high, -1.0) for margin in _MARGINS),
-        *(Warp("inverse sinh", middle, share * width) for share in (0.3, 1.5)),
+        *(Warp("inverse sinh", middle, s * width) if tails else Warp() for s in (0.3, 1.5)),
         Warp("logit", bottom, top - bottom) if bounded else Warp(),
     ]
 

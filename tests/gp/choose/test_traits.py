@@ -190,6 +190,7 @@ def test_relaxing_from_far_starts_is_no_step_outlier_or_treatment():
     )
     model = cleaned(frame, directed=True)
     assert not {"steps", "cycles", "outliers", "stride"} & set(model.adjustments)
+    assert "inverse sinh" not in {warp.name for warp in model.readings.warps}
     assert model.courses is None or not model.courses.any()
 
 
