@@ -116,17 +116,18 @@ class Correlation:
     """The correlation between nodes of `errors` (rows, P), which are 0 where they are missing.
 
     Eigenvalues that chance alone could give (Marchenko and Pastur) are taken as equal. So it holds
-    for new rows too, even if there are fewer rows than nodes.
+    for new rows too, even if there are fewer rows than nodes. Where rows have a `fixed_sum`, small
+    eigenvalues count as equal too: what is left along that sum is no signal, and must not grow.
     """
 
-    def __init__(self, errors: Floats) -> None:
+    def __init__(self, errors: Floats, fixed_sum: bool = False) -> None:
         rows, nodes = errors.shape
         scaled = errors / np.maximum(np.linalg.norm(errors, axis=0), 1e-300)
         _, roots, axes = np.linalg.svd(scaled, full_matrices=False)
         values, reach, rest = roots**2, np.sqrt(nodes / rows), 1.0
         for _ in range(4):
             clear = values > rest * (1 + reach) ** 2
-            clear |= (values < rest * (1 - reach) ** 2 / 2) & (rows > 2 * nodes)
+            clear |= (values < rest * (1 - reach) ** 2 / 2) & (rows > 2 * nodes and not fixed_sum)
             rest = max((nodes - values[clear].sum()) / max(nodes - clear.sum(), 1), 1e-3)
         self._axes, self._rest = axes[clear], rest
         self._values = values[clear].clip(1e-3)

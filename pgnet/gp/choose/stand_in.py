@@ -85,7 +85,7 @@ class StandIn:
     @functools.cached_property
     def correlation(self) -> Correlation:
         """The correlation of the `own_errors` between nodes."""
-        return Correlation(self.own_errors[self.usable.any(axis=1)])
+        return Correlation(self.own_errors[self.usable.any(axis=1)], self.model.normalised)
 
     def scores(self, columns: Floats, beside: Floats | None = None) -> Floats:
         """(P, C) the scores of further `columns` (N, C) in the design, with others `beside` them.
@@ -113,7 +113,8 @@ class StandIn:
         fitted = columns @ np.linalg.lstsq(columns, self.usable * left * self.spread)[0]
         other.law = Autoregression(self.past, self.left - fitted / self.spread)
         other.own_errors = other.law.whiten(left)
-        other.correlation = Correlation((self.usable * other.law.errors)[self.usable.any(axis=1)])
+        errors = (self.usable * other.law.errors)[self.usable.any(axis=1)]
+        other.correlation = Correlation(errors, self.model.normalised)
         other._white_design = other._whiten(self.design)
         return other
 

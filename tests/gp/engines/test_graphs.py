@@ -96,7 +96,7 @@ def test_an_edge_in_every_draw_is_certain_and_no_alarm(table, chain):
     assert edges["selected"].tolist() == [True] * 2 + [False] * 4
     assert np.isfinite(edges["log_odds"]).all()
     assert edges["log_odds"].is_unique
-    assert edges["probability"].is_monotonic_decreasing
+    assert edges["probability"].round(12).is_monotonic_decreasing  # ties may differ by rounding
     for edge in edges[:2].itertuples():
         assert edge.weight_lower < edge.weight < edge.weight_upper
         assert edge.weight_lower * chain["abcd".index(edge.source), "abcd".index(edge.target)] > 0

@@ -33,11 +33,11 @@ def path_chain(model):
     return chain
 
 
-def on_both_engines(model):
+def on_both_engines(model, length=1):
     """The two engines' probabilities, and their draws of theta by name."""
     reference = exact.Chain(Objective(model), np.random.default_rng(0), 0)
     reference.warm_up()
-    blocks = path_chain(model).advance(1000, 6), reference.advance(1000, 2)
+    blocks = path_chain(model).advance(1000, 6 * length), reference.advance(1000, 2 * length)
     parts = [ParameterSpace(model).split(block.draws["theta"]) for block in blocks]
     return [block.probabilities for block in blocks], parts
 
@@ -75,7 +75,8 @@ def test_normalised_rows(replicates):
         table[nodes] += 0.3 * rng.normal(size=(80, 4))
     table[nodes] = table[nodes].sub(table[nodes].mean(axis=1), axis=0)
     model = model_of(table, normalised=True, shared_response=replicates == "series")
-    probabilities, parts = on_both_engines(model)
+    # At half the weight, the noise mixes slowly in both engines.
+    probabilities, parts = on_both_engines(model, 4 if replicates == "series" else 1)
     np.testing.assert_allclose(*probabilities, atol=0.1)
     np.testing.assert_allclose(*(part["noise"].mean() for part in parts), atol=0.25)
 
