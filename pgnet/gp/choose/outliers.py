@@ -48,9 +48,10 @@ def find_outliers(stand_in: StandIn) -> Flags:
     # A series' first and last readings have only one side.
     alone = np.array([law.past.fading[0] == 0 for law in (stand_in.law, after)])
     sides = np.where(alone, sides[::-1], sides)
-    # A series may start far from rest, so first readings are judged by their own usual size.
+    # Where several series start far from rest, that is how the system was set off, and no error.
     first = seen & alone[0]
-    far = max(float(np.median(abs(errors[first]))) / special.ndtri(0.75), 1.0)
+    usual = float(np.median(abs(errors[first])) / special.ndtri(0.75))
+    far = max(usual, 1.0) if len(data.series_names) > 1 else 1.0
     errors, sides = (np.where(first, part / far, part) for part in (errors, sides))
     dof = 0.6 * usable.sum(axis=0)  # the usual size is itself uncertain
 

@@ -28,7 +28,7 @@ def choose_spread(stand_in: StandIn) -> Spread | None:
     # A rating is still while its hidden value is beyond the scale's end, and that is no calm spell.
     rated = np.mean([warp.knots is not None for warp in stand_in.model.readings.warps] or 0) > 0.5
     squares += rated * _QUIETEST * usable.sum(axis=1) * squares.sum() / usable.sum()
-    counts, memories = usable.sum(axis=1), _MEMORIES[: 1 if rated else None]
+    counts, memories = usable.sum(axis=1, dtype=float), _MEMORIES[: 1 if rated else None]
     weight = evidence.node_weight(len(data.nodes))
     rows = _in_time(weight * squares, weight * counts, data.opens, memories)
     if len(starts) > 1 and not stand_in.model.normalised:  # a row's level must stay one for all
