@@ -7,7 +7,12 @@ import pandas as pd
 
 from pgnet.data import cells
 from pgnet.errors import InputError
-from pgnet.jit import Floats
+from pgnet.jit import Flags, Floats
+
+
+def counted_nodes(kinds: tuple[str, ...], nodes: int) -> Flags:
+    """(P,) the nodes that a depth applies to: those that are counts or have no stated kind."""
+    return np.isin(kinds or [""] * nodes, ("counts", ""))
 
 
 def read_depth(
@@ -15,10 +20,10 @@ def read_depth(
 ) -> tuple[Floats, Floats]:
     """The depths (N,), and the readings `values` (N, P) without the counts of rows of depth 0.
 
-    A depth applies to the nodes that are counts or have no stated kind. It is positive in each row
-    where one of these has a reading, and positive or NaN in the others.
+    A depth is positive in each row where one of the `counted_nodes` has a reading, and positive or
+    NaN in the others.
     """
-    counted = np.isin(kinds or [""] * len(nodes), ("counts", ""))
+    counted = counted_nodes(kinds, len(nodes))
     if not counted.any():
         raise InputError(
             "`depth` applies to counts, but `readings` gives every node another kind: mark the "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgnet.data import cells
-from pgnet.data.sheet import plain_name, same_name
+from pgnet.data.sheet import plain_name, spelling_of
 from pgnet.errors import InputError
 from pgnet.jit import Floats
 
@@ -93,10 +93,7 @@ def _kind(word: object) -> str:
 
 def _node(name: str, nodes: Sequence[str]) -> str:
     """The table's own spelling of a node's name."""
-    matches = [name] if name in nodes else [node for node in nodes if same_name(node, name)]
-    if len(matches) > 1:
-        raise InputError(f"{name!r} could mean column {matches[0]!r} or {matches[-1]!r}.")
-    if not matches:
+    if (node := spelling_of(name, nodes)) is None:
         shown = ", ".join(map(repr, nodes[:8])) + (" and more" if len(nodes) > 8 else "")
         raise InputError(f"`readings` names {name!r}, which is no node: the nodes are {shown}.")
-    return matches[0]
+    return node

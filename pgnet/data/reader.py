@@ -18,7 +18,7 @@ from pgnet.data.depth import read_depth
 from pgnet.data.identifiers import refuse_row_numbers, refuse_unnamed_series
 from pgnet.data.kinds import Readings, check_kinds, stated_kinds, with_positions
 from pgnet.data.layouts import NAME_HEADERS, from_long, from_rows, long_columns
-from pgnet.data.sheet import plain_name, read_sheet, same_name
+from pgnet.data.sheet import plain_name, read_sheet, same_name, spelling_of
 from pgnet.errors import InputError, check_choice
 
 type Source = Data | pd.DataFrame | str | os.PathLike[str]
@@ -193,15 +193,12 @@ def _find(frame: pd.DataFrame, wanted: Names) -> list[str]:
     """The table's own spelling of each name."""
     columns, found = list(frame.columns), []
     for name in _listed(wanted):
-        matches = [name] if name in columns else [c for c in columns if same_name(c, name)]
-        if len(set(matches)) > 1:
-            raise InputError(f"{name!r} could mean column {matches[0]!r} or {matches[-1]!r}.")
-        if not matches:
+        if (column := spelling_of(name, columns)) is None:
             close = difflib.get_close_matches(name, columns)
             shown = ", ".join(map(repr, list(dict.fromkeys(close + columns))[:8]))
             more = f" and {len(columns) - 8} more" if len(columns) > 8 else ""
             raise InputError(f"There is no column {name!r}: the table has {shown or 'none'}{more}.")
-        found.append(matches[0])
+        found.append(column)
     return found
 
 

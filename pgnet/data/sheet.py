@@ -29,6 +29,14 @@ def same_name(one: str, other: str) -> bool:
     return plain_name(one) == plain_name(other)
 
 
+def spelling_of(name: str, columns: Sequence[str]) -> str | None:
+    """The one of the `columns` that a user means by `name`, or None if there is none."""
+    matches = [name] if name in columns else [c for c in columns if same_name(c, name)]
+    if len(set(matches)) > 1:
+        raise InputError(f"{name!r} could mean column {matches[0]!r} or {matches[-1]!r}.")
+    return matches[0] if matches else None
+
+
 def read_sheet(
     path: Path, clues: Sequence[str], texts: Sequence[str] | None = None
 ) -> tuple[pd.DataFrame, str]:

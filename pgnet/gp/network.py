@@ -77,9 +77,9 @@ class GPNetwork:
         without: What is not to be looked for: any of "warp", "outliers", "stride", "spread",
             "cycles", "steps", "hidden" and "widening", or "all".
 
-    The five from `offsets` on keep other causes from being taken for edges. None turns `shocks` on
-    when directed and leaves the others to the data. With all five parameters fixed, nothing is
-    added unasked. Print a network to read its model in words.
+    The options from `offsets` to `normalised` keep other causes from being taken for edges. None
+    turns `shocks` on when directed and leaves the others to the data. With all five parameters
+    fixed, nothing is added unasked. Print a network to read its model in words.
     """
 
     def __init__(

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special, stats
 
 from pgnet.gp.choose import evidence
-from pgnet.gp.choose.autoregression import Autoregression, Correlation, Past
+from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.jit import Flags, Floats
 
@@ -42,11 +42,11 @@ def gross_rows(stand_in: StandIn) -> Flags:
 def find_outliers(stand_in: StandIn) -> Flags:
     """(N, P) the outliers. Cells that are set aside already are judged anew."""
     data, usable, seen = stand_in.data, stand_in.usable, stand_in.data.seen
-    after = Autoregression(Past(data, usable, backward=True), stand_in.left)
-    sides = np.array([_standardised(law.errors, usable) for law in (stand_in.law, after)])
+    laws = stand_in.law, stand_in.backward_law
+    sides = np.array([_standardised(law.errors, usable) for law in laws])
     errors = _standardised(sides.sum(axis=0), usable)
     # A series' first and last readings have only one side.
-    alone = np.array([law.past.fading[0] == 0 for law in (stand_in.law, after)])
+    alone = np.array([law.past.fading[0] == 0 for law in laws])
     sides = np.where(alone, sides[::-1], sides)
     # Where several series start far from rest, that is how the system was set off, and no error.
     first = seen & alone[0]
@@ -67,9 +67,8 @@ def find_outliers(stand_in: StandIn) -> Flags:
         rows[judged] = _from_wide_part(distances[judged], counts[judged], dof.sum(), spikes[judged])
 
     # A rating has no error of a size that its scale would not allow.
-    warps = stand_in.model.readings.warps
-    bounded = np.array([warp.knots is not None for warp in warps] or [False])
-    judged, cells = seen & ~rows[:, None] & ~bounded, np.zeros(seen.shape, bool)
+    rated = stand_in.model.readings.rated
+    judged, cells = seen & ~rows[:, None] & ~rated, np.zeros(seen.shape, bool)
     spikes = ((sides * np.sign(errors)).min(axis=0) > np.sqrt(_EACH_SIDE) * abs(errors))[judged]
     each_dof = np.broadcast_to(dof, seen.shape)[judged]
     cells[judged] = _from_wide_part(errors[judged] ** 2, np.ones(len(spikes)), each_dof, spikes)
@@ -78,8 +77,8 @@ def find_outliers(stand_in: StandIn) -> Flags:
 
 def foretold(stand_in: StandIn) -> Floats:
     """(N, P) each warped reading as its node's earlier and later readings foretell it."""
-    after = Autoregression(Past(stand_in.data, stand_in.usable, backward=True), stand_in.left)
-    errors = np.mean([law.errors * law.deviations for law in (stand_in.law, after)], axis=0)
+    laws = stand_in.law, stand_in.backward_law
+    errors = np.mean([law.errors * law.deviations for law in laws], axis=0)
     return stand_in.warped - stand_in.spread * errors
 
 

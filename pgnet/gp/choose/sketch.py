@@ -17,10 +17,11 @@ from pgnet.gp.engines.search.greedy import climb_roughly
 from pgnet.gp.engines.search.neighbours import Neighbourhood
 from pgnet.gp.engines.search.scores import Counts, Penalty
 from pgnet.gp.model.candidates import candidates
+from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS, Values
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Flags
+from pgnet.jit import Flags, Floats, Ints
 
 # BIC takes the prior on an edge to hold the information of one row. It holds that of about so many.
 _ROWS_TO_A_PRIOR = 16
@@ -89,6 +90,16 @@ class Sketch:
         """The fitted parameters, by name."""
         return self.fitter.space.values(self.fitter.theta(self.fit.x))
 
+    @functools.cached_property
+    def errors(self) -> tuple[Floats, Flags, Ints]:
+        """For the rows with readings: standardised one-step errors, their cells, and the series."""
+        likelihood = self.model.likelihood
+        data, errors = likelihood.data, likelihood.innovations(for_all_series(self.values))[0]
+        # An error that only sets a row's or a series' flat level is near 0, and must stay so.
+        errors /= np.sqrt((errors**2).sum(axis=0) / data.seen.sum(axis=0)).clip(1)
+        rows = data.seen.any(axis=1)
+        return errors[rows], data.seen[rows], data.series[rows]
+
 
 def _search_of(model: Model) -> tuple[Fitter, Penalty]:
     """The fitter, and a charge for edges that is close to that of the model's own prior.
@@ -120,12 +131,9 @@ def to_sketch(model: Model, nodes: Flags) -> Model:
 
 def fewer_rows(model: Model) -> Model:
     """The model on as many series, or first rows of each, as drivers are counted on."""
-    data, work = (
-        model.data,
-        model.work,
-    )
+    data = model.data
     rows = data.seen.any(axis=1)
-    share = np.clip(limits.SKETCH_WORK / work, *np.divide(limits.SKETCH_ROWS, rows.sum()))
+    share = np.clip(limits.SKETCH_WORK / model.work, *np.divide(limits.SKETCH_ROWS, rows.sum()))
     if share >= 0.7:
         return model
     # Series are picked by their variance, so that their names do not matter.

@@ -26,7 +26,7 @@ def choose_spread(stand_in: StandIn) -> Spread | None:
     apart = Correlation(stand_in.errors[usable.any(axis=1)]).remove(stand_in.errors)
     squares = (usable * apart**2).sum(axis=1) * shared**2
     # A rating is still while its hidden value is beyond the scale's end, and that is no calm spell.
-    rated = np.mean([warp.knots is not None for warp in stand_in.model.readings.warps] or 0) > 0.5
+    rated = stand_in.model.readings.rated.mean() > 0.5
     squares += rated * _QUIETEST * usable.sum(axis=1) * squares.sum() / usable.sum()
     counts, memories = usable.sum(axis=1, dtype=float), _MEMORIES[: 1 if rated else None]
     weight = evidence.node_weight(len(data.nodes))

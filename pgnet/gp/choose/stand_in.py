@@ -39,9 +39,12 @@ class StandIn:
         left = self._trends.fit(self.data, columns)[2]
         return left * (np.linalg.norm(left, axis=0) > 1e-7 * np.linalg.norm(columns, axis=0))
 
+    def _usable_without_trends(self, values: Floats) -> Floats:
+        return self._trends.fit(self.data, np.where(self.usable, values, np.nan))[2]
+
     def leave(self, values: Floats) -> Floats:
         """(N, P) what the baseline leaves of warped `values`, over the spread; NaN if unusable."""
-        left = self._trends.fit(self.data, np.where(self.usable, values, np.nan))[2]
+        left = self._usable_without_trends(values)
         if self.design.size:
             weights = self.usable / self.spread**2
             grams = np.array([self.design.T * own @ self.design for own in weights.T])
@@ -71,6 +74,11 @@ class StandIn:
     def law(self) -> Autoregression:
         """The autoregression of what is `left`."""
         return Autoregression(self.past, self.left)
+
+    @functools.cached_property
+    def backward_law(self) -> Autoregression:
+        """The autoregression of what is `left` on its later readings."""
+        return Autoregression(Past(self.data, self.usable, backward=True), self.left)
 
     @functools.cached_property
     def own_errors(self) -> Floats:
@@ -120,8 +128,7 @@ class StandIn:
 
     def coefficients(self) -> Floats:
         """(terms, P) the coefficients of the model's terms, by generalised least squares."""
-        known = self._white_design
-        left = self._trends.fit(self.data, np.where(self.usable, self.warped, np.nan))[2]
+        known, left = self._white_design, self._usable_without_trends(self.warped)
         white = self.law.whiten(np.nan_to_num(left) / self.spread).T[:, :, None]
         return _solve(known.mT @ known, known.mT @ white)[:, : self.terms, 0].T
 

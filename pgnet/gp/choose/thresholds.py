@@ -1,4 +1,7 @@
-"""Every threshold by which pgnet settles what the user left open, with its reason."""
+"""The thresholds by which pgnet settles what the user left open, each with its reason.
+
+A term's prior, and the constants of the search for it, stand in that term's own module.
+"""
 
 # Evidence is taken from this many nodes where asking all would be slow. They are picked by how
 # rough their readings are, so that neither names nor column order matter.

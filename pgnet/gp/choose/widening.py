@@ -13,8 +13,7 @@ from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
 from pgnet.gp.model import priors
 from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WEIGHT, SIZE, WIDTH
-from pgnet.gp.model.likelihood import for_all_series
-from pgnet.jit import Flags, Floats, Ints
+from pgnet.jit import Floats
 
 _WIDENINGS = np.append(1.0, 2 ** (np.arange(2, 41) / 4))  # that are tried: 1, and 1.4 to 1,024
 _SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])[:, None, None]  # of pairs that are edges
@@ -35,7 +34,7 @@ def from_blocks(sketch: Sketch) -> float:
     An edge's score is about the sum of the products of its two nodes' one-step errors. It varies
     more if errors have a memory, are large in the same rows, or come from different networks.
     """
-    errors, seen, _ = _errors(sketch)
+    errors, seen, _ = sketch.errors
     blocks = max(int(len(errors) / max(np.sqrt(len(errors)), _SHORTEST_BLOCK)), 1)
     pairs = np.triu_indices(errors.shape[1], 1)
     scores = np.array([(block.T @ block)[pairs] for block in np.array_split(errors, blocks)])
@@ -49,7 +48,7 @@ def from_lags(sketch: Sketch) -> float:
     No parameter can take these up. How far the table strays in such directions is the best guess
     of how far it strays in those of the edges, as with the dispersion of a quasi-likelihood.
     """
-    errors, seen, series = _errors(sketch)
+    errors, seen, series = sketch.errors
     squares, counts, pairs = 0.0, 0.0, 0
     for lag in range(1, _LAGS + 1):
         later = np.flatnonzero(series[lag:] == series[:-lag]) + lag
@@ -57,16 +56,6 @@ def from_lags(sketch: Sketch) -> float:
         counts += float(seen[later].sum(axis=1) @ seen[later - lag].sum(axis=1))
         pairs += errors.shape[1] ** 2 * bool(len(later))
     return _from_mean_square(squares / max(counts, 1), pairs)
-
-
-def _errors(sketch: Sketch) -> tuple[Floats, Flags, Ints]:
-    """For the rows with readings: standardised one-step errors, their cells, and the series."""
-    likelihood = sketch.model.likelihood
-    data, errors = likelihood.data, likelihood.innovations(for_all_series(sketch.values))[0]
-    # An error that only sets a row's or a series' flat level is near 0, and must stay so.
-    errors /= np.sqrt((errors**2).sum(axis=0) / data.seen.sum(axis=0)).clip(1)
-    rows = data.seen.any(axis=1)
-    return errors[rows], data.seen[rows], data.series[rows]
 
 
 def _from_mean_square(ratio: float, count: int) -> float:

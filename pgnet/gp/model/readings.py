@@ -6,6 +6,7 @@ import numpy as np
 from numpy.polynomial import hermite_e
 
 from pgnet.data.container import Data
+from pgnet.data.depth import counted_nodes
 from pgnet.gp.model.warps import Warp
 from pgnet.jit import Flags, Floats, Ints
 
@@ -32,6 +33,11 @@ class Readings:
     def warped(self) -> bool:
         """Whether any node's scale is changed."""
         return any(warp.name != "none" for warp in self.warps)
+
+    @property
+    def rated(self) -> Flags:
+        """(P,) which nodes are taken as ordered ratings, or one False if there are no warps."""
+        return np.array([warp.knots is not None for warp in self.warps] or [False])
 
     def set_aside(self, data: Data) -> Flags:
         """(N, P) which cells are outliers."""
@@ -89,7 +95,7 @@ def relative_depth(data: Data, series: Ints, times: Floats) -> Floats:
     """
     if data.depth is None:
         return np.ones((len(times), len(data.nodes)))
-    counted = np.isin(data.kinds or [""] * len(data.nodes), ("counts", ""))
+    counted = counted_nodes(data.kinds, len(data.nodes))
     known = data.depth > 0
     shares = np.where(known, data.depth / np.median(data.depth[known]), 1.0)[:, None]
     return np.where(counted, data.interpolate(shares, series, times, 1.0), 1.0)

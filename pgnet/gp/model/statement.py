@@ -159,9 +159,13 @@ class Model:
         return self.offsets and not (self.long or self.drift)
 
     @functools.cached_property
+    def _warped(self) -> Data:
+        return self.readings.applied_to(self.data)
+
+    @functools.cached_property
     def measured(self) -> Data:
         """The table on the warped scale, without its outliers, covariates, cycles and steps."""
-        data = self.readings.applied_to(self.data)
+        data = self._warped
         if self.terms.coefficients is None:
             return data
         values = data.values - self.terms.at(data, data.series, data.times)
@@ -197,11 +201,8 @@ class Model:
         """The table as the network sees it: warped, without its baseline, and of even spread."""
         if not self.has_baseline:
             return self.measured
-        adjusted, whole = (
-            self.baseline.removed_from(self.measured),
-            self.readings.applied_to(self.data),
-        )
-        shares = np.nanstd(adjusted.values, axis=0) / np.nanstd(whole.values, axis=0)
+        adjusted = self.baseline.removed_from(self.measured)
+        shares = np.nanstd(adjusted.values, axis=0) / np.nanstd(self._warped.values, axis=0)
         if shares.min() < 1e-9:
             cause = "is a straight line" if self.drift else "is the same in every series"
             if not (self.drift or self.shared_response):
@@ -234,7 +235,7 @@ class Model:
         return replace(plain, saved_baseline=nothing)
 
     def keep_nodes(self, keep: Flags) -> Self:
-        """The same model on some of the nodes. No warp, term or trend may be fitted yet."""
+        """The same model on some of the nodes. It may have no warps, terms or knots of trends."""
         kept = keep[self.pairs].all(axis=1)
         forms = {name: f[keep] if is_fixed(f) else f for name, f in self.forms.items()}
         for name, form in forms.items():

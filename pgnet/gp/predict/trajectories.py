@@ -46,8 +46,8 @@ def ahead(fitted: Fitted, steps: int, prob: float, seed: int) -> pd.DataFrame:
 def filled(fitted: Fitted) -> pd.DataFrame:
     """The table, with the path's mean in each missing cell."""
     data = fitted.model.data
-    draws = min(_DRAWS, math.prod(fitted.shape))
-    draws = draws if not fitted.model.readings.warped else _DRAWS  # the mean then needs the spread
+    # Under a warp, the mean in the table's units also needs the paths' spread.
+    draws = _DRAWS if fitted.model.readings.warped else min(_DRAWS, math.prod(fitted.shape))
     paths = smooth(fitted, data.series, data.times, draws, False, 0)
     mean = in_table_units(fitted.model, data.series, data.times, *paths)["mean"]
     return _wide(data, np.where(data.seen, data.values, mean))

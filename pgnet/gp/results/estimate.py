@@ -117,12 +117,12 @@ class Estimate(Result):
         titles = {"inputs.csv": "Inputs", "shocks.csv": "Shocks that hit nodes at once"}
         likely = {titles[n]: tables[n].query("probability >= 0.5") for n in titles if n in tables}
         units = f"Weights are per {self.time_unit}. Strengths have no unit."
-        titles = {
+        causes = {
             "drivers.csv": "Hidden drivers",
             "baseline.csv": "Covariates, cycles and steps",
             "outliers.csv": "Readings that were set aside",
         }
-        likely |= {title: tables[name] for name, title in titles.items() if name in tables}
+        likely |= {title: tables[name] for name, title in causes.items() if name in tables}
         data, bands = self.data, {}
         if (paths := self._rough_paths()) is not None:
             bands = _trajectories().in_table_units(self.model, data.series, data.times, *paths)
