@@ -34,6 +34,11 @@ def shared_error(rng, values, times, strength):
     )
 
 
+def slow_noise(rng, values, times, strength):
+    noise = [wander(rng, times, rng.uniform(1.5, 3)) for _ in values.T]
+    return values + 0.8 * strength * np.transpose(noise)
+
+
 def cycle(rng, values, times, strength):
     angles = 2 * np.pi * times[:, None] / rng.uniform(6, 30) + rng.normal(0, 0.7, values.shape[1])
     wave = np.sin(angles) + rng.choice([0, 0.4]) * np.cos(2 * angles)
@@ -106,6 +111,7 @@ KINDS = {
     for kind in (
         *(slow_driver, shared_error, cycle, spoilt_rows, typing_slips, heavy_tails, log_normal),
         *(saturating, counts, ratings, yes_or_no, joined_runs, band_passed, spells, unlike_people),
+        slow_noise,
     )
 }
 

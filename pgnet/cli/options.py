@@ -37,7 +37,8 @@ Without = Annotated[
     str | None,
     Option(
         metavar="A,B",
-        help="Skip any of: warp, outliers, stride, spread, cycles, steps, hidden, widening, all.",
+        help="Skip any of: warp, outliers, stride, spread, cycles, steps, hidden, leaks, widening, "
+        "all.",
     ),
 ]
 Targets = Annotated[

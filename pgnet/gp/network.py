@@ -75,7 +75,7 @@ class GPNetwork:
         hidden: How many drivers that nobody read move the readings. None lets the data choose.
         cycles: Known periods, as numbers in the table's time, or as durations such as "24h".
         without: What is not to be looked for: any of "warp", "outliers", "stride", "spread",
-            "cycles", "steps", "hidden" and "widening", or "all".
+            "cycles", "steps", "hidden", "leaks" and "widening", or "all".
 
     The options from `offsets` to `normalised` keep other causes from being taken for edges. None
     turns `shocks` on when directed and leaves the others to the data. With all five parameters
@@ -135,7 +135,7 @@ class GPNetwork:
         }
         unasked = {name for name, is_open in undecided.items() if is_open and free}
         if stated <= {"rate", "decay"}:  # the other three would be in units that a warp changes
-            unasked |= open_traits(data, without, hidden)
+            unasked |= open_traits(data, without, hidden, self.directed)
         self._model = Model(
             data,
             self.order,

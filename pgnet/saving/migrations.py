@@ -76,6 +76,7 @@ def _from_2(result: Record) -> Record:
         "courses": None,
         "hidden": 0,
         "driver_start": None,
+        "leaks": None,
         "widening": 1.0,
     }
     model["data"].fields |= {"covariates": None, "covariate_names": (), "kinds": (), "depth": None}

@@ -55,7 +55,7 @@ SCHEMA = {
         "Model",
         "data order directed pairs belief forms targets offsets shared_response drift shocks "
         "edges_given normalised delay begin long lost_priors baseline=saved_baseline "
-        "courses readings terms spread hidden driver_start widening",
+        "courses readings terms spread hidden driver_start leaks widening",
         left_out="undecided other_readings",
         prepare=_storable,
     ),

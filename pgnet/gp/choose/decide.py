@@ -32,7 +32,7 @@ def decide(model: Model) -> Model:
     if "begin" in model.undecided:
         chosen["begin"] = "rest" if need_the_start(model.data, found.offsets) else "anywhere"
     model = replace(model, **chosen)
-    if model.hidden or model.undecided & {"hidden", "widening"}:
+    if model.hidden or model.undecided & {"hidden", "leaks", "widening"}:
         from pgnet.gp.choose.with_edges import decide_with_edges  # importing it compiles a search
 
         model = decide_with_edges(model)

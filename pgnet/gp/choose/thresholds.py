@@ -46,7 +46,10 @@ SKETCH_WORK, SKETCH_ROWS = 25.0, (800, 1500)
 
 # Absent edges may scatter by up to this share of a strong edge's size; a wider scatter could be the
 # edges themselves. Its odds are high, as real tables seldom fit, and few pairs cannot prove it.
-WIDEST_LEAK, LEAK_LOG_ODDS = 1 / 4, -1.0
+WIDEST_SCATTER, SCATTER_LOG_ODDS = 1 / 4, -1.0
+# Leaks have even odds, as needless ones only lower the chance of an edge that closes a triangle.
+# The largest eigenvalue of the leaks alone must stay well under 1, where stability ends.
+LEAK_LOG_ODDS, MOST_LEAKING = 0.0, 0.8
 
 # Even odds, because removing a shared response that is not there costs only one series.
 COURSE_LOG_ODDS = 0.0

@@ -2,30 +2,31 @@
 
 Enough data make any misfit certain, and it then shows as small edges of probability 1. Raising the
 likelihood to the power 1 / widening is the same as letting each absent edge be narrowly spread
-around 0. Three measures each give a widening, and the largest holds.
+around 0. Two measures here and one in `absent_edges` each give a widening, and the largest holds.
 """
 
 import numpy as np
 from scipy import special
 
 from pgnet.gp.choose import evidence
-from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
-from pgnet.gp.model import priors
-from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WEIGHT, SIZE, WIDTH
 from pgnet.jit import Floats
 
-_WIDENINGS = np.append(1.0, 2 ** (np.arange(2, 41) / 4))  # that are tried: 1, and 1.4 to 1,024
-_SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])[:, None, None]  # of pairs that are edges
+TRIED = np.append(1.0, 2 ** (np.arange(2, 41) / 4))  # widenings: 1, and 1.4 to 1,024
 _SHORTEST_BLOCK = 10  # rows
 _LAGS = 2
 
 
-def _likeliest(logliks: Floats, log_prior_odds: float = evidence.LOG_PRIOR_ODDS) -> float:
+def log_prior(count: int, log_prior_odds: float) -> Floats:
+    """(count,) the log prior odds of each of the first few widenings, against none."""
+    weights = -0.5 * np.log(TRIED[1:count])
+    return np.append(0.0, log_prior_odds + weights - np.logaddexp.reduce(weights))
+
+
+def likeliest(logliks: Floats, log_prior_odds: float = evidence.LOG_PRIOR_ODDS) -> float:
     """The posterior median, from the log-likelihoods of 1 and of the first few other widenings."""
-    prior = log_prior_odds + special.log_softmax(-0.5 * np.log(_WIDENINGS[1 : len(logliks)]))
-    posterior = special.softmax(np.append(0.0, prior) + logliks)
-    return float(_WIDENINGS[np.argmax(posterior.cumsum() >= 0.5)])
+    posterior = special.softmax(log_prior(len(logliks), log_prior_odds) + logliks)
+    return float(TRIED[np.argmax(posterior.cumsum() >= 0.5)])
 
 
 def from_blocks(sketch: Sketch) -> float:
@@ -61,35 +62,4 @@ def from_lags(sketch: Sketch) -> float:
 def _from_mean_square(ratio: float, count: int) -> float:
     """The widening, from the mean square of `count` sums of products that should be standard."""
     dof = count / 2  # halved, as products of errors have heavy tails
-    return _likeliest(-0.5 * dof * (np.log(_WIDENINGS) + ratio / _WIDENINGS))
-
-
-def from_absent_edges(sketch: Sketch) -> float:
-    """The variance of the absent edges' estimates, over that in theory (Efron's empirical null).
-
-    Each pair's estimate is normal around 0, or around a strength from the prior on edges.
-    """
-    fit, count = sketch.fit, len(sketch.model.pairs)
-    changes, variances = sketch.neighbours.changes[:count], sketch.neighbours.variances[:count]
-    signs = np.sign(np.where(fit.graph[:count], fit.x[:count], fit.gradient[:count]))
-    estimates = signs * np.sqrt(2 * abs(changes) * variances)
-    slabs = priors.edge_slabs(sketch.model.directed)
-    strongest = np.sort(abs(estimates))[-(len(sketch.model.data.nodes) // 2) :].mean()
-    widest = limits.WIDEST_LEAK * max(strongest, np.hypot(slabs[:, SIZE], slabs[:, WIDTH]).min())
-    tried = _WIDENINGS[widest**2 / np.median(variances) >= _WIDENINGS]
-    if len(tried) <= 1:
-        return 1.0
-    variances = tried[:, None] * variances
-
-    absent, by_slab = np.log1p(-_SHARES) + _log_normal(estimates, variances), []
-    for slab in slabs:
-        spread = variances + slab[WIDTH] ** 2
-        above = slab[LOG_POSITIVE] + _log_normal(estimates - slab[SIZE], spread)
-        below = slab[LOG_NEGATIVE] + _log_normal(estimates + slab[SIZE], spread)
-        each = np.logaddexp(absent, np.log(_SHARES) + np.logaddexp(above, below))
-        by_slab.append(slab[LOG_WEIGHT] + each.sum(axis=-1))
-    return _likeliest(special.logsumexp(by_slab, axis=(0, 1)), limits.LEAK_LOG_ODDS)
-
-
-def _log_normal(values: Floats, variances: Floats) -> Floats:
-    return -0.5 * (values**2 / variances + np.log(variances))
+    return likeliest(-0.5 * dof * (np.log(TRIED) + ratio / TRIED))

@@ -1,10 +1,10 @@
-"""The choices that can only be made beside the likely edges: drivers, order and widening."""
+"""The choices that can only be made beside the likely edges: drivers, order, leaks, widening."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from pgnet.gp.choose import evidence, widening
+from pgnet.gp.choose import absent_edges, evidence, widening
 from pgnet.gp.choose.drivers import driver_start, with_drivers
 from pgnet.gp.choose.sketch import Sketch, fewer_rows, sketched_nodes, to_sketch
 from pgnet.gp.choose.thresholds import MOST_NODES_TO_REORDER
@@ -22,12 +22,15 @@ def decide_with_edges(model: Model) -> Model:
     if "order" in undecided and model.order == 2 and len(nodes) <= MOST_NODES_TO_REORDER:
         found = _or_smoother(found)
     model = replace(model, order=found.model.order, hidden=found.model.hidden)
-    if "widening" in undecided:
+    leaks, wider = "leaks" in undecided, "widening" in undecided
+    if leaks or wider:
         if part is not whole or found.model.widening > 1:
             found = found.continued(replace(found.model, other_readings=None, widening=1.0))
         # Among some of the nodes, paths through the others would count as misfit.
-        leaks = widening.from_absent_edges(found) if nodes.all() else 1.0
-        largest = max(widening.from_blocks(found), widening.from_lags(found), leaks)
+        if nodes.all():
+            model = replace(model, **absent_edges.judge(found, leaks, wider)._asdict())
+    if wider:
+        largest = max(widening.from_blocks(found), widening.from_lags(found), model.widening)
         model = replace(model, widening=largest)
     if not model.hidden:
         return model

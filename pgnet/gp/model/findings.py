@@ -87,6 +87,12 @@ def _unread(model: "Model") -> Iterator[tuple[str, str]]:
     if model.hidden:
         drivers = _counted(model.hidden, "hidden driver")
         yield "hidden", f"What several nodes have in common is put down to {drivers}, not to edges."
+    if model.leaks is not None:
+        yield (
+            "leaks",
+            "Nodes with a common neighbour look slightly coupled, as where noise has a memory. "
+            f"Strengths of up to {abs(model.leaks).max():.2f} are put down to that, not to edges.",
+        )
     if model.widening > 1:
         times = f"{model.widening:.2g}" if model.widening < 10 else f"{model.widening:,.0f}"
         yield (

@@ -41,8 +41,9 @@ class Fitted:
         draws: dict[str, list[Floats]] = {"strength": []}
         for point in theta.reshape(-1, theta.shape[-1]):
             found = space.parameters(point.astype(float))
-            weights, root = found.pop("coupling")[target, source], np.sqrt(found["decay"])
+            weights, root = space.edge_weights(point, found), np.sqrt(found["decay"])
             draws["strength"].append(weights / (root[source] * root[target]))
+            del found["coupling"]
             for name in [name for name in found if name not in constant]:
                 draws.setdefault(name, []).append(found.pop(name))
         shaped = {n: np.reshape(v, theta.shape[:2] + v[0].shape) for n, v in draws.items()}
@@ -159,4 +160,6 @@ class Fitted:
         values, (source, target) = with_covariances({**self.fixed, **drawn}), self.model.pairs.T
         coupling, root = np.zeros((len(values["decay"]),) * 2), np.sqrt(values["decay"])
         coupling[target, source] = values.pop("strength") * root[source] * root[target]
-        return values | {"coupling": coupling if self.model.directed else coupling + coupling.T}
+        if not self.model.directed:
+            coupling += coupling.T + self.model.leak_strengths * np.outer(root, root)
+        return values | {"coupling": coupling}

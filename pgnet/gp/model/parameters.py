@@ -105,6 +105,7 @@ class ParameterSpace:
             entries["drivers"],
             entries["driver_decay"],
             entries["driver_rate"] if model.order > 1 else np.full(model.hidden, self.size),
+            model.leak_strengths,
             priors.EFFECT_UNIT * self.spread[:, None] / input_units(model.data),
             np.tile(priors.FLAT * self.spread, (int(model.integrates_offsets), 1)),
             np.tile(row_noise, (int(model.normalised), 1)),
@@ -177,12 +178,17 @@ class ParameterSpace:
         """The parameters by the names that the likelihood takes."""
         return with_covariances(self.parameters(theta, xp), xp)
 
+    def edge_weights(self, theta: Any, values: Values, xp: Any = np) -> Any:
+        """(edges,) each pair's entry of the coupling in `values`, without its leak."""
+        on_target, on_source = c.edge_units(values["decay"], values["scale"], self.coordinates, xp)
+        source, target = self.model.pairs.T
+        return theta[: len(source)] * on_source[source] * on_target[target]
+
     def link_units(self, values: Values) -> Floats:
         """(links,) each link's entry of the coupling or of the effects, at a coordinate of 1."""
-        on_target, on_source = c.edge_units(values["decay"], values["scale"], self.coordinates, np)
-        (source, target), (given, node) = self.model.pairs.T, self.model.input_links.T
+        given, node = self.model.input_links.T
         effects = (values["decay"] / values["scale"])[:, None] * self.coordinates.effect_units
-        return np.append(on_target[target] * on_source[source], effects[node, given])
+        return np.append(self.edge_weights(np.ones(self.links), values), effects[node, given])
 
     @functools.cached_property
     def regimes(self) -> Floats:

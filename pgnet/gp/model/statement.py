@@ -52,6 +52,9 @@ class Model:
     # (P + 2, hidden) where engines start them: the loadings in standard deviations of each node,
     # then the logarithms of the decay and of the rate, per median gap. None if nothing is known.
     driver_start: Floats | None = None
+    # (P, P) the strength that each pair has even without an edge, from the indirect paths between
+    # its nodes. Only an undirected network has these.
+    leaks: Floats | None = None
     widening: float = 1.0  # how many times noisier the evidence on edges is than the model claims
     delay: bool = False
     begin: str = "rest"  # or "anywhere"
@@ -82,6 +85,11 @@ class Model:
     def factors(self) -> int:
         """How many common factors make up the shocks."""
         return min(len(self.data.nodes) // 2, priors.MOST_FACTORS) * self.shocks
+
+    @property
+    def leak_strengths(self) -> Floats:
+        """(P, P) the `leaks`, or zeros if there are none."""
+        return np.zeros((len(self.data.nodes),) * 2) if self.leaks is None else self.leaks
 
     @functools.cached_property
     def input_links(self) -> Ints:

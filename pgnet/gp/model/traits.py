@@ -11,7 +11,7 @@ from pgnet.data.container import Data
 from pgnet.errors import InputError, check_choice
 from pgnet.jit import Floats
 
-TRAITS = ("warp", "outliers", "stride", "spread", "cycles", "steps", "hidden", "widening")
+TRAITS = ("warp", "outliers", "stride", "spread", "cycles", "steps", "hidden", "leaks", "widening")
 
 
 def check_without(without: str | Iterable[str]) -> set[str]:
@@ -23,12 +23,14 @@ def check_without(without: str | Iterable[str]) -> set[str]:
     return set(TRAITS) if "all" in names else names
 
 
-def open_traits(data: Data, without: set[str], hidden: int | None) -> set[str]:
+def open_traits(data: Data, without: set[str], hidden: int | None, directed: bool) -> set[str]:
     """The traits that are left to the data.
 
-    A response to inputs would itself be taken for a step, or for a spell of greater spread.
+    A response to inputs would itself be taken for a step, or for a spell of greater spread. Only an
+    undirected network has leaks.
     """
     closed = without | ({"steps", "spread"} if data.input_names else set())
+    closed |= {"leaks"} if directed else set()
     return set(TRAITS) - closed - (set() if hidden is None else {"hidden"})
 
 

@@ -55,16 +55,16 @@ def build(space: ParameterSpace) -> pm.Model:
             else:
                 parts[name] = pm.Normal(label, shape=block.size)
 
-        values = space.values(space.theta(parts, pt), pt)
+        theta = space.theta(parts, pt)
+        values = space.values(theta, pt)
         for name in [name for name in model.forms if not is_fixed(model.full_forms[name])]:
             if name == "rate" and space.coordinates.rates == 1:
                 values[name] = pm.Deterministic(name, values[name][0])
             else:
                 pm.Deterministic(name, values[name], dims="node")
         if len(model.pairs):
-            source, target = model.pairs.T
             pm.Deterministic("coupling", values["coupling"], dims=("target", "source"))
-            pm.Deterministic("weight", values["coupling"][target, source], dims="edge")
+            pm.Deterministic("weight", space.edge_weights(theta, values, pt), dims="edge")
         if "effects" in values:
             pm.Deterministic("effects", values["effects"], dims=("node", "input"))
         if "shocks" in values:

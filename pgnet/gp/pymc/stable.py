@@ -16,6 +16,7 @@ class Stable(Transform):
 
     The system is stable exactly when the strengths' own largest eigenvalue is under 1. The map
     only moves along rays, which gives its Jacobian in closed form. The prior stays as it is.
+    With leaks L, the eigenvalues are those relative to I - L.
     """
 
     name = "stable"
@@ -25,11 +26,13 @@ class Stable(Transform):
         self._width, self._count = space.width, len(space.model.pairs)
         self._powers = (np.arange(space.links) < self._count) / _POWER  # inputs stay as they are
         self._cells = np.minimum(space.coordinates.edges, self._count).reshape(space.nodes, -1)
+        room = np.eye(space.nodes) - space.model.leak_strengths
+        self._whitening = np.linalg.inv(np.linalg.cholesky(room))
 
     def _reach(self, value: Any) -> Any:
         """r^p. Not by `eigh`, whose gradient is NaN where two eigenvalues meet."""
         matrix = self._width * pt.concatenate([value[: self._count], np.zeros(1)])[self._cells]
-        return pt.linalg.eigvalsh(matrix)[-1] ** _POWER
+        return pt.linalg.eigvalsh(self._whitening @ matrix @ self._whitening.T)[-1] ** _POWER
 
     def forward(self, value: Any, *inputs: Any) -> Any:
         return value / (1 - self._reach(value)) ** self._powers

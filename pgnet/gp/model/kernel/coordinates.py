@@ -33,6 +33,7 @@ class Coordinates(NamedTuple):
     drivers: Ints  # (P * K,) by node and hidden driver
     driver_decay: Ints  # (K,)
     driver_rate: Ints  # (K,)
+    leaks: Floats  # (P, P) fixed, and added to the edges' coordinates
     effect_units: Floats  # (P, inputs) the lasting change in the readings, at a coordinate of 1
     offset: Floats  # (1, P), or (0, P); fixed
     row_noise: Floats  # likewise
@@ -96,7 +97,7 @@ def assemble(theta: Any, where: Coordinates, xp: Any) -> Assembled:
         noise = noise / xp.exp(xp.log(scale).mean()) * scale
     mean = centre[MEAN] + centre[MEAN_UNIT] * theta[index[MEAN]]
     on_target, on_source = edge_units(decay, scale, where, xp)
-    coupling = theta[where.edges].reshape((nodes, nodes)) * on_source
+    coupling = (theta[where.edges].reshape((nodes, nodes)) + where.leaks) * on_source
     effects = theta[where.effects].reshape(where.effect_units.shape) * where.effect_units
     drivers = theta[where.drivers].reshape((nodes, len(where.driver_decay)))
     return Assembled(
