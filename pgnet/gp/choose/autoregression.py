@@ -112,6 +112,20 @@ class Autoregression:
         )
 
 
+def between_neighbours(earlier: Past, later: Past, values: Floats, inner: Flags) -> Floats:
+    """(P,) the log pseudo-likelihood of the `inner` cells, each given its neighbours in time.
+
+    A smooth response hardly shows in these errors, however badly the past alone foretells it.
+    """
+    values = np.nan_to_num(values)
+    sides = [side.regressors(values)[:2] for side in (earlier, later)]  # the nearest readings
+    design, targets = (np.concatenate(sides) * inner).T, (values * inner).T[:, :, None]
+    gram = design.mT @ design
+    gram += (1e-9 * np.trace(gram, axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(4)
+    errors = targets - design @ np.linalg.solve(gram, design.mT @ targets)
+    return -0.5 * inner.sum(axis=0) * np.log((errors**2).sum(axis=(1, 2)) + 1e-300)
+
+
 class Correlation:
     """The correlation between nodes of `errors` (rows, P), which are 0 where they are missing.
 

@@ -16,6 +16,7 @@ from pgnet.jit import Flags, Floats
 _SHARES = np.array([0.001, 0.003, 0.01, 0.03, 0.08])[:, None]  # of outliers, that are tried
 _WIDTHS = np.array([3.0, 10.0, 100.0])[:, None]  # of their errors, in usual standard deviations
 _WINDOW, _GROSS = 15, 9.0  # rows of a running median; median absolute deviations from it
+_SHORT_PAST = 3  # earlier readings, with fewer of which the autoregression lacks a regressor
 _BULK = 0.8  # the share of errors from which their usual size and correlation are taken
 _ONE_CELL = 3.5  # the most that a single cell adds to its row's distance, in standard deviations
 # A spike has about half of its squared distance on each side. With less than this share on one
@@ -49,10 +50,13 @@ def find_outliers(stand_in: StandIn) -> Flags:
     alone = np.array([law.past.fading[0] == 0 for law in laws])
     sides = np.where(alone, sides[::-1], sides)
     # Where several series start far from rest, that is how the system was set off, and no error.
-    first = seen & alone[0]
-    usual = float(np.median(abs(errors[first])) / special.ndtri(0.75))
-    far = max(usual, 1.0) if len(data.series_names) > 1 else 1.0
-    errors, sides = (np.where(first, part / far, part) for part in (errors, sides))
+    # So readings whose past is still short are measured against the like ones of all series.
+    known = np.cumsum(seen, axis=0) - seen
+    known -= known[data.opens][data.series]
+    for count in range(_SHORT_PAST if len(data.series_names) > 1 else 0):
+        if (alike := seen & (known == count)).any():
+            far = max(float(np.median(abs(errors[alike])) / special.ndtri(0.75)), 1.0)
+            errors, sides = (np.where(alike, part / far, part) for part in (errors, sides))
     dof = 0.6 * usable.sum(axis=0)  # the usual size is itself uncertain
 
     counts, capped = seen.sum(axis=1), errors.clip(-_ONE_CELL, _ONE_CELL)

@@ -76,9 +76,14 @@ class StandIn:
         return Autoregression(self.past, self.left)
 
     @functools.cached_property
+    def future(self) -> Past:
+        """Each cell's later readings."""
+        return Past(self.data, self.usable, backward=True)
+
+    @functools.cached_property
     def backward_law(self) -> Autoregression:
         """The autoregression of what is `left` on its later readings."""
-        return Autoregression(Past(self.data, self.usable, backward=True), self.left)
+        return Autoregression(self.future, self.left)
 
     @functools.cached_property
     def own_errors(self) -> Floats:

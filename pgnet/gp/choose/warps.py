@@ -5,7 +5,7 @@ from scipy import special
 
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
-from pgnet.gp.choose.autoregression import Autoregression
+from pgnet.gp.choose.autoregression import Autoregression, between_neighbours
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.model.readings import Readings, at_usual_depth
 from pgnet.gp.model.warps import Warp, normal_scores
@@ -51,7 +51,7 @@ def _likeliest_curves(stand_in: StandIn, columns: list[Floats], curved: Flags) -
     data = stand_in.data
     long = np.median(np.bincount(data.series)) >= limits.ROWS_FOR_TAILS and not data.input_names
     candidates = [_curves(column, tails=bool(long)) for column in columns]
-    gains = _gains(stand_in, columns, list(zip(*candidates, strict=True)))
+    gains = _gains(stand_in, list(zip(*candidates, strict=True)))
     gains, count = gains - _FITTED_ENDS[:, None], len(gains)
     prior = np.where(np.arange(count), evidence.LOG_PRIOR_ODDS - np.log(count - 1), 0.0)
     own = prior[:, None] + evidence.LOG_PRIOR_ODDS + gains  # of a node that goes its own way
@@ -65,21 +65,31 @@ def _logarithms_or_none(stand_in: StandIn, columns: list[Floats]) -> tuple[Warp,
     if min(column.min() for column in columns) < 0:
         return ()
     logarithms = tuple(_curves(column)[2] for column in columns)
-    gain = _gains(stand_in, columns, [(Warp(),) * len(columns), logarithms])[1].sum()
+    gain = _gains(stand_in, [(Warp(),) * len(columns), logarithms])[1].sum()
     return logarithms if evidence.favours(gain) else ()
 
 
-def _gains(stand_in: StandIn, columns: list[Floats], options: list[tuple[Warp, ...]]) -> Floats:
+def _gains(stand_in: StandIn, options: list[tuple[Warp, ...]]) -> Floats:
     """(options, P) each node's log-likelihood under each option, less that under the first.
 
-    It is that of the warped readings, plus the log Jacobian over the node's usable `columns`.
+    It is that of the warped readings plus the log Jacobian, given each reading's past, or given both
+    its neighbours, whichever gains less. The past alone is at its worst far from rest, where any
+    warp that shrinks a response would gain.
     """
-    values, logliks = at_usual_depth(stand_in.data), []
-    for warps in options:
-        law = Autoregression(stand_in.past, stand_in.leave(Readings(warps).forward(values)))
-        slopes = [warp.log_slope(column).sum() for warp, column in zip(warps, columns, strict=True)]
-        logliks.append(law.beyond_the_network()[1] + slopes)
-    return stand_in.model.baseline.weight * (np.array(logliks) - logliks[0])
+    values, usable = at_usual_depth(stand_in.data), stand_in.usable
+    inner = usable & (stand_in.past.fading[1] > 0) & (stand_in.future.fading[1] > 0)
+    ahead, between = np.zeros((2, len(options), usable.shape[1]))
+    for at, warps in enumerate(options):
+        left, slopes = stand_in.leave(Readings(warps).forward(values)), np.zeros(usable.shape)
+        for node, warp in enumerate(warps):
+            slopes[usable[:, node], node] = warp.log_slope(values[usable[:, node], node])
+        ahead[at] = Autoregression(stand_in.past, left).beyond_the_network()[1] + slopes.sum(axis=0)
+        between[at] = between_neighbours(stand_in.past, stand_in.future, left, inner)
+        between[at] += (slopes * inner).sum(axis=0)
+    ahead, between = ahead - ahead[0], between - between[0]
+    mostly_inner = 2 * inner.sum(axis=0) > usable.sum(axis=0)
+    gains = np.where(mostly_inner, np.minimum(ahead, between), ahead)
+    return stand_in.model.baseline.weight * gains
 
 
 def _curves(readings: Floats, tails: bool = False) -> list[Warp]:

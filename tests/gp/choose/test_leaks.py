@@ -55,7 +55,7 @@ def test_weights_leave_the_leaks_out_and_the_fitted_system_has_them(fitted, tmp_
     whole = fitted.coupling.to_numpy() + fitted.model.leaks * np.outer(roots, roots)
     fitted.save(tmp_path / "fit.nc")
     for result in (fitted, pgnet.load(tmp_path / "fit.nc")):
-        np.testing.assert_allclose(result.process.coupling, whole, atol=1e-12)
+        np.testing.assert_allclose(result.process._values["coupling"], whole, atol=1e-12)
 
 
 def test_the_search_and_the_sampler_find_the_ring(network, fitted):

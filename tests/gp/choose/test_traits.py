@@ -194,6 +194,17 @@ def test_relaxing_from_far_starts_is_no_step_outlier_or_treatment():
     assert model.courses is None or not model.courses.any()
 
 
+def test_a_response_that_the_past_foretells_badly_is_no_skew():
+    """Nearly noiseless paths rise from random starts to one level, and are read with even noise."""
+    rng, times = np.random.default_rng(0), np.arange(21.0)
+    starts, speeds = rng.uniform(-0.7, 0.05, (40, 1, 30)), rng.uniform(0.1, 0.6, (40, 1, 30))
+    values = 0.8 + starts * np.exp(-speeds * times[:, None]) + 0.04 * rng.normal(size=(40, 21, 30))
+    frame = pd.DataFrame(np.concatenate(values))
+    model = cleaned(frame.assign(time=np.tile(times, 40), series=frame.index // 21), directed=True)
+    assert sum(warp.name != "none" for warp in model.readings.warps) <= 3
+    assert len(model.readings.outliers) < 30
+
+
 def test_more_rows_bring_no_more_false_edges():
     """Errors of reading with a memory of their own leak along the network's indirect paths."""
     frame, true = departures.table(1, rows=12000)
