@@ -125,7 +125,7 @@ def edge_shares(directed: bool, sources: int) -> Floats:
     In a directed network each source has its own share of targets, so that hubs are learned.
     """
     if not directed:
-        return np.array([[0.0, 0.5, 2.0]])
+        return np.array([[0.0, 0.5, 4.0]])
     return np.array([
         [evenness_weight + weight, np.exp(evenness), np.exp(evenness - parents) * (sources + 1)]
         for evenness_weight, evenness in _normal_grid(0.0, 1.0, 9)

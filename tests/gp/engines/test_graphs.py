@@ -52,7 +52,7 @@ def test_without_information_the_chain_returns_the_prior():
         replace(model, belief=np.array([np.nan, 0.3, np.nan])), 12_000
     )
     rng, count = np.random.default_rng(0), 200_000
-    size, share = rng.choice(np.geomspace(0.15, 0.45, 5), (count, 1)), rng.beta(0.5, 2, count)
+    size, share = rng.choice(np.geomspace(0.15, 0.45, 5), (count, 1)), rng.beta(0.5, 4, count)
     positive = rng.choice([0.03, 0.5, 0.97], (count, 1), p=[0.1, 0.7, 0.2])
     width = rng.choice([0.5, 0.25], (count, 1))
     strengths = size * rng.normal(np.where(rng.random((count, 3)) < positive, 1, -1), width)
