@@ -88,7 +88,7 @@ def probabilities(values, gap, draws, believed=None):
     graphs, logs = np.array(list(itertools.product([False, True], repeat=len(pairs)))), []
     for graph in graphs:
         others = np.delete(graph, list(believed))
-        prior = special.betaln(0.5 + others.sum(), 2 + (~others).sum())
+        prior = special.betaln(0.5 + others.sum(), 4 + (~others).sum())
         prior += sum(np.log(p if graph[at] else 1 - p) for at, p in believed.items())
         logs.append(prior + log_marginal(rng, values, gap, pairs[graph], draws))
     return special.softmax(logs) @ graphs
