@@ -12,12 +12,6 @@ import numpy as np
 from llvmlite import binding
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
-
-type Floats = NDArray[np.float64]
-type Ints = NDArray[np.int64]
-type Complexes = NDArray[np.complex128]
-type Flags = NDArray[np.bool_]
 
 
 @functools.cache

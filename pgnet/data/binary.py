@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgnet.arrays import Floats
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.jit import Floats
 
 _MOST_CODES = 10
 _CENTRES: dict[str, Any] = {"median": np.median, "mean": np.mean}

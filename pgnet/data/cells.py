@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.errors import InputError
-from pgnet.jit import Flags, Floats, Ints
 
 _MISSING = ["", ".", "-", "?", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"]
 _MISSING += ["missing", "absent", "abstain", "abstained", "not voting"]

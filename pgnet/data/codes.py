@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats
 from pgnet.data import cells
 from pgnet.errors import InputError
-from pgnet.jit import Floats
 
 
 def parse_codes(listed: str) -> dict[str, str]:

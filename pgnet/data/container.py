@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.errors import InputError, check_choice
-from pgnet.jit import Flags, Floats, Ints
 
 _BY_ROW = ("times", "values", "series", "inputs", "rows", "covariates", "depth")
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags, Floats
 from pgnet.data import cells
 from pgnet.errors import InputError
-from pgnet.jit import Flags, Floats
 
 # Among numbers these words mark a missing cell. Among labels they name a level, as in drug=none.
 _LEVEL_WORDS = ("none", "absent", "abstain", "abstained", "not voting")

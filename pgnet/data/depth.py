@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags, Floats
 from pgnet.data import cells
 from pgnet.errors import InputError
-from pgnet.jit import Flags, Floats
 
 
 def counted_nodes(kinds: tuple[str, ...], nodes: int) -> Flags:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats, Ints
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.jit import Floats, Ints
 
 MOST_EPOCHS = 10_000
 

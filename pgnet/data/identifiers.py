@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats, Ints
 from pgnet.data.cells import text, try_numbers
 from pgnet.errors import InputError
-from pgnet.jit import Floats, Ints
 
 _LEAST_ROWS, _LEAST_COUNT = 8, 30  # to tell by its name, and by its counting up
 _COUNTER_NAME = re.compile(r"index|row|obs|no|nr|num(ber)?|#", re.IGNORECASE)

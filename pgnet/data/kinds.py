@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats
 from pgnet.data import cells
 from pgnet.data.sheet import plain_name, spelling_of
 from pgnet.errors import InputError
-from pgnet.jit import Floats
 
 KINDS = ("measurements", "counts", "ratings", "binary")
 

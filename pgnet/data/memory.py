@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pgnet.arrays import Ints
 from pgnet.data.container import Data
-from pgnet.jit import Ints
 
 _LEAST_PAIRS, _NOTICED, _MOST_MEMORY = 30, 1.2, 0.95
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data import cells
 from pgnet.data.sheet import plain_name, read_sheet
 from pgnet.errors import InputError
-from pgnet.jit import Flags, Floats, Ints
 
 type PairSource = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any] | Iterable[Any]
 

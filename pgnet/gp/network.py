@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgnet.arguments import Form, check_counts, check_sampling, is_fixed, is_prior, is_word
+from pgnet.arrays import Floats
 from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
 from pgnet.errors import FitWarning, InputError, check_choice
@@ -33,7 +34,6 @@ from pgnet.gp.results.estimate import Estimate
 from pgnet.gp.results.posterior import Posterior
 from pgnet.gp.results.search import Search
 from pgnet.gp.results.tables import describe
-from pgnet.jit import Floats
 from pgnet.output.result import left_out
 from pgnet.parallel import open_workers
 from pgnet.progress import Progress

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
+from pgnet.arrays import Ints
 from pgnet.htergm.panel import Panel
-from pgnet.jit import Ints
 
 _MOST_BLOCKS, _LEAST_SAMPLES, _LEVEL = (3, 8, 24), 8, 0.003
 

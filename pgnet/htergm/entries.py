@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.htergm.panel import Panel
-from pgnet.jit import Flags, Floats, Ints
 
 
 class Entries(NamedTuple):

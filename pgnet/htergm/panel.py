@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pgnet.arrays import Flags, Ints
 from pgnet.data import binary, epochs, memory
 from pgnet.data.container import Data
 from pgnet.errors import InputError
-from pgnet.jit import Flags, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)

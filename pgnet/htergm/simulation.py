@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import special
 
 from pgnet.arguments import check_counts, is_fixed
+from pgnet.arrays import Flags, Floats
 from pgnet.errors import InputError
 from pgnet.htergm import transition
 from pgnet.htergm.forms import check_form, usual_density
 from pgnet.htergm.gibbs.kernel.elimination import MOST_NODES, Tree, draw_spins, masks
-from pgnet.jit import Flags, Floats
 
 _SWEEPS = 300
 

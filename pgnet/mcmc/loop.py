@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 from pgnet.mcmc import verdict
 from pgnet.parallel import Workers
 

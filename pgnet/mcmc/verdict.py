@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from arviz_stats.base import array_stats
 
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 
 type Arrays = Mapping[str, np.ndarray]
 

@@ -10,8 +10,8 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats
 from pgnet.data.container import Data
-from pgnet.jit import Floats
 from pgnet.output.plot import busiest, positions, when
 from pgnet.output.result import Result, Tables
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from pgnet.arrays import Floats
 from pgnet.gp.choose import evidence, widening
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
 from pgnet.gp.model import priors
 from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WEIGHT, SIZE, WIDTH
-from pgnet.jit import Floats
 
 _SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])  # of pairs that are edges
 _LEAKS = (0.25, 0.5, 0.75, 1.0)  # that are tried

@@ -6,8 +6,8 @@ uneven times and missing cells, is fitted in closed form, and costs no more than
 
 import numpy as np
 
+from pgnet.arrays import Flags, Floats
 from pgnet.data.container import Data
-from pgnet.jit import Flags, Floats
 
 # Each regressor is an earlier reading, faded by its age: which one, and its memory in median gaps.
 # The last reading stands twice, so that any decay over uneven gaps can be matched.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pgnet.arrays import Flags, Floats
 from pgnet.gp.choose import evidence, screen
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.courses import choose_courses
@@ -18,7 +19,6 @@ from pgnet.gp.choose.warps import choose_warps
 from pgnet.gp.model.likelihood import Likelihood
 from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Flags, Floats
 
 
 def clean(model: Model) -> Model:

@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse, special
 from scipy.cluster import hierarchy
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.model.baseline import NO_COURSE, shared_knots
-from pgnet.jit import Floats, Ints
 
 _SHARES = np.array([0.03, 0.1, 0.3, 0.6, 0.9])[:, None, None]  # of the errors' variance in a course
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import fft, optimize
 
+from pgnet.arrays import Floats
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
@@ -15,7 +16,6 @@ from pgnet.gp.choose.thresholds import (
     OWN_SHARE_OF_A_CYCLE,
 )
 from pgnet.gp.model.terms import Terms
-from pgnet.jit import Floats
 
 _CALENDAR = pd.to_timedelta([1, 7, 365.25], "D")
 _FINENESS, _MOST_POINTS = 4, 2**20  # of the periodogram: points in a gap and in a peak; in all

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from pgnet.arrays import Floats
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
@@ -13,7 +14,6 @@ from pgnet.gp.choose.widening import from_lags
 from pgnet.gp.model import priors
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 
 _WHITE, _SLOW = (1.5, 2.0), (-1.2, 1.5)  # a driver's log decay and log rate at the start, per gap
 _DEPTH_LOADINGS = 0.15  # how much the loadings on an unknown depth differ, in standard deviations

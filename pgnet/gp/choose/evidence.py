@@ -8,7 +8,7 @@ many places is paid for.
 import numpy as np
 from scipy import special
 
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 
 LOG_PRIOR_ODDS = np.log(0.05)  # of any one term, against none
 _MOST_NODES = 25  # whose evidence adds up in full

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
+from pgnet.arrays import Flags, Floats
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
-from pgnet.jit import Flags, Floats
 
 _SHARES = np.array([0.001, 0.003, 0.01, 0.03, 0.08])[:, None]  # of outliers, that are tried
 _WIDTHS = np.array([3.0, 10.0, 100.0])[:, None]  # of their errors, in usual standard deviations

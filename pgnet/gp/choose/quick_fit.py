@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags, Floats
 from pgnet.gp.choose.thresholds import ASKED_NODES, ENOUGH_READINGS
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.optimise import descend
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Flags, Floats
 
 
 class QuickFit(NamedTuple):

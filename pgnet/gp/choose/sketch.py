@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.quick_fit import asked_nodes
 from pgnet.gp.engines.search.fitter import ROUGH, Fit, Fitter
@@ -21,7 +22,6 @@ from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS, Values
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Flags, Floats, Ints
 
 # BIC takes the prior on an edge to hold the information of one row. It holds that of about so many.
 _ROWS_TO_A_PRIOR = 16

@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 from scipy import linalg, special
 
+from pgnet.arrays import Flags, Floats
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.autoregression import Correlation
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.model.spread import Spread
-from pgnet.jit import Flags, Floats
 
 # The prior on a log variance: its standard deviation, and in time its memory in rows.
 _SIZES, _MEMORIES = (0.4, 1.0, 2.5), (1e7, 100.0, 15.0)

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats
 from pgnet.gp.choose.autoregression import Autoregression, Correlation, Past
 from pgnet.gp.model.baseline import input_responses
 from pgnet.gp.model.readings import at_usual_depth
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 
 _RIDGE = 1e-8  # relative to each column's own size
 

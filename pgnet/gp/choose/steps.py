@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.data.container import Data
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.choose.thresholds import ROWS_BESIDE_A_STEP
 from pgnet.gp.model.terms import Terms
-from pgnet.jit import Floats
 
 _BLOCK = 6  # rows
 _TRIED = 3  # places that the quick scan ranks highest, whose evidence is then computed

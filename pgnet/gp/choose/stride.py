@@ -7,9 +7,9 @@ edges to imitate it. By the sampling theorem, thinning such series loses next to
 import numpy as np
 from scipy import fft
 
+from pgnet.arrays import Floats
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.stand_in import StandIn
-from pgnet.jit import Floats
 
 _SHORTEST, _LONGEST, _MOST_WINDOWS = 32, 128, 200  # rows in a window of the spectrum, and windows
 _BIN = 3  # frequencies, whose median hides a single line

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import special
 
+from pgnet.arrays import Flags, Floats
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.autoregression import Autoregression, between_neighbours
 from pgnet.gp.choose.stand_in import StandIn
 from pgnet.gp.model.readings import Readings, at_usual_depth
 from pgnet.gp.model.warps import Warp, normal_scores
-from pgnet.jit import Flags, Floats
 
 _MARGINS = (0.02, 0.15, 0.6)  # from the readings' end to a logarithm's origin, in `_reach`es
 # For each of `_curves`, how many ends of its range are fitted. Each gains about 1 by chance alone.

@@ -8,9 +8,9 @@ around 0. Two measures here and one in `absent_edges` each give a widening, and 
 import numpy as np
 from scipy import special
 
+from pgnet.arrays import Floats
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose.sketch import Sketch
-from pgnet.jit import Floats
 
 TRIED = np.append(1.0, 2 ** (np.arange(2, 41) / 4))  # widenings: 1, and 1.4 to 1,024
 _SHORTEST_BLOCK = 10  # rows

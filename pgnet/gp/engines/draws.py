@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from pgnet.arrays import Flags, Floats
 from pgnet.gp.model.parameters import ParameterSpace, reverse_pairs
-from pgnet.jit import Flags, Floats
 from pgnet.mcmc import loop
 from pgnet.parallel import Workers
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.errors import InputError
 from pgnet.gp.engines.draws import Draws, Request, run_chains
 from pgnet.gp.engines.information import Information, Sampling
@@ -10,7 +11,6 @@ from pgnet.gp.model.kernel.density import log_density
 from pgnet.gp.model.objective import NO_DENSITY, Objective
 from pgnet.gp.model.parameters import reverse_pairs
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 from pgnet.mcmc.loop import Block
 from pgnet.parallel import Workers
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.quadratic import QuadraticChain
 from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.optimise import Optimum, factorise, hessian, refine
 from pgnet.gp.model.parameters import ParameterSpace
-from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
 
 _FIRST_DRAWS = 100

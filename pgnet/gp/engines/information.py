@@ -15,12 +15,12 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import linalg
 
+from pgnet.arrays import Complexes, Floats, Ints
 from pgnet.gp.engines.kernel.traces import traces
 from pgnet.gp.engines.mean_information import MeanInformation
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.spectra import driving_gain, spectra
 from pgnet.gp.model.states import lone_nodes, state_space
-from pgnet.jit import Complexes, Floats, Ints
 
 _FREQUENCIES = 6
 # Sampling folds all frequencies onto each one. Those above and those below each get one stand-in.

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
-from pgnet.jit import Floats, Ints
 
 
 class MeanInformation:

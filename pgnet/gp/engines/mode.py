@@ -4,6 +4,7 @@ import numpy as np
 from joblib import delayed
 from scipy import special
 
+from pgnet.arrays import Floats
 from pgnet.errors import InputError
 from pgnet.gp.engines.draws import Draws, both_ways, log_odds
 from pgnet.gp.engines.gaussian import approximate
@@ -11,7 +12,6 @@ from pgnet.gp.engines.quadratic import QuadraticChain
 from pgnet.gp.model.objective import NO_DENSITY, Objective
 from pgnet.gp.model.optimise import Optimum, descend, factorise, finish, refine, threads_for
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 from pgnet.progress import Progress
 
 ITERATIONS = 2000  # of each run of the optimiser

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.kernel.gibbs import CHANCE, ODDS, gibbs
 from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WEIGHT, GraphPrior
-from pgnet.jit import Floats
 from pgnet.mcmc.loop import Block
 
 _WARM_UP, _UPDATES = 100, 20_000  # steps, and about how many updates of a link go into each

@@ -8,9 +8,10 @@ transpose of the top rows. A gradient in F needs only the first two parts.
 
 from typing import NamedTuple
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.lanes import WIDTH, load, load_inside, store
 from pgnet.gp.kalman.matrices import add_transposed_product, multiply, transpose
-from pgnet.jit import Floats, hot
+from pgnet.jit import hot
 
 
 class Shape(NamedTuple):

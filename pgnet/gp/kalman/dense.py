@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.kalman import problem as k
 from pgnet.gp.kalman import regimes
 from pgnet.gp.kalman.chain import Shape, accumulate, sandwich, times, times_transposed
@@ -26,7 +27,7 @@ from pgnet.gp.kalman.matrices import add, add_transposed_product, multiply, tran
 from pgnet.gp.kalman.moments import Moments
 from pgnet.gp.kalman.problem import GRADIENT, VALUE, WHITEN, Gradient, Problem
 from pgnet.gp.kalman.storage import blank, clear, copy, unset, zeros
-from pgnet.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
+from pgnet.jit import hot, inlined, kernel, merged, runtime
 
 
 class _Tape(NamedTuple):

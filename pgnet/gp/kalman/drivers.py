@@ -5,7 +5,8 @@ They follow the P nodes in each block of the state. Transitions and covariances 
 S = [[I, L], [0, I]]. So the filter still reads the first P entries of its state.
 """
 
-from pgnet.jit import Floats, hot
+from pgnet.arrays import Floats
+from pgnet.jit import hot
 
 # What a matrix is, which decides how it shears.
 COVARIANCE, TRANSITION = range(2)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.chain import Shape, accumulate, sandwich, seal, times, times_transposed
 from pgnet.gp.kalman.matrices import add, add_transposed_product, multiply, solve, transpose
 from pgnet.gp.kalman.storage import blank, clear, copy, unset, zeros
-from pgnet.jit import Floats, hot, kernel, runtime
+from pgnet.jit import hot, kernel, runtime
 
 # A system whose slowest mode outlasts this many rungs (a factor of 1e13) counts as unstable.
 _MAX_RUNGS = 51

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgnet.jit import Flags, Floats, Ints
+from pgnet.arrays import Flags, Floats, Ints
 
 # Columns of Layout.steps.
 ROW = 0  # the step's first row, counted within its group

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
+from pgnet.arrays import Floats, Ints
 from pgnet.errors import InputError
 from pgnet.gp.kalman import dense, modal
 from pgnet.gp.kalman import layout as k
@@ -15,7 +16,7 @@ from pgnet.gp.kalman.lanes import WIDTH, Lanes, load, load_inside, splat, store,
 from pgnet.gp.kalman.layout import GAIN, HELD, Layout
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, WHITEN, Gradient, Problem
 from pgnet.gp.kalman.storage import unset, zeros
-from pgnet.jit import Floats, Ints, entry, for_each, hot, inlined, kernel, merged, runtime
+from pgnet.jit import entry, for_each, hot, inlined, kernel, merged, runtime
 
 
 class Parameters(NamedTuple):

@@ -6,9 +6,10 @@ time on dispatch and packing, so these work in place from registers.
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.lanes import WIDTH, load, load_one, registers, splat, store
 from pgnet.gp.kalman.storage import padded
-from pgnet.jit import Floats, hot, inlined, kernel, runtime
+from pgnet.jit import hot, inlined, kernel, runtime
 
 type _Plan = tuple[int, int, int, int]  # rows, depth, and the left factor's stride along each
 type _Factors = tuple[float, float]  # on what `out` held, and on the product

@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.kalman import modes
 from pgnet.gp.kalman.lanes import WIDTH, Lanes, all_within, lane, load, registers, splat, store
 from pgnet.gp.kalman.layout import COUNT, GAP, ROW, RUN, SERIES
 from pgnet.gp.kalman.matrices import add_transposed_product, multiply
 from pgnet.gp.kalman.problem import LOG_2PI, SETTLED_BACKWARD, SETTLED_FORWARD, Gradient, Problem
 from pgnet.gp.kalman.storage import copy, unset, zeros
-from pgnet.jit import Floats, Ints, hot, inlined, kernel, merged, runtime
+from pgnet.jit import hot, inlined, kernel, merged, runtime
 
 # Closer than this, relative to their size, two eigenvalues take the limit. Its error grows with
 # their distance, while the quotient's rounding error shrinks with it.

@@ -7,10 +7,11 @@ import math
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.lanes import WIDTH, load, registers, splat, store, where_small
 from pgnet.gp.kalman.problem import noise_density
 from pgnet.gp.kalman.storage import blank, unset, zeros
-from pgnet.jit import Floats, kernel, runtime
+from pgnet.jit import kernel, runtime
 
 _INVERSE_FACTORIALS = np.array([1 / math.factorial(k) for k in range(24)])
 _SERIES_TERMS = 17

@@ -3,13 +3,14 @@
 import math
 from typing import NamedTuple
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.chain import accumulate
 from pgnet.gp.kalman.drivers import COVARIANCE, shear, shear_pullback
 from pgnet.gp.kalman.dynamics import Adjoint, Dynamics, integrate, prepare_pullback
 from pgnet.gp.kalman.matrices import add, multiply, solve, transpose
 from pgnet.gp.kalman.problem import Gradient, Problem, noise_density
 from pgnet.gp.kalman.storage import copy, zeros
-from pgnet.jit import Floats, hot, kernel, runtime
+from pgnet.jit import hot, kernel, runtime
 
 
 class Moments(NamedTuple):

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from pgnet.jit import Flags, Floats, Ints, hot
+from pgnet.arrays import Flags, Floats, Ints
+from pgnet.jit import hot
 
 # The tasks: what a filter does besides summing the log-likelihood.
 VALUE, GRADIENT, WHITEN, COLOUR = range(4)

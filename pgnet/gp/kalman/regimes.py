@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.chain import Shape, seal
 from pgnet.gp.kalman.drivers import TRANSITION, shear, shear_pullback
 from pgnet.gp.kalman.dynamics import Dynamics, prepare, start_adjoint, transitions
@@ -20,7 +21,7 @@ from pgnet.gp.kalman.layout import GAIN, HELD
 from pgnet.gp.kalman.moments import Bars, Moments, moments, moments_pullback
 from pgnet.gp.kalman.problem import Gradient, Problem
 from pgnet.gp.kalman.storage import zeros
-from pgnet.jit import Floats, hot, kernel, merged, runtime
+from pgnet.jit import hot, kernel, merged, runtime
 
 
 class Regime(NamedTuple):

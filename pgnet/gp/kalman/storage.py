@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.lanes import WIDTH, load, splat, store
-from pgnet.jit import Floats, hot, inlined, kernel, runtime
+from pgnet.jit import hot, inlined, kernel, runtime
 
 
 @inlined

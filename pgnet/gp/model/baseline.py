@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import interpolate
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data.container import Data
 from pgnet.gp.model.inputs import acting
-from pgnet.jit import Flags, Floats, Ints
 
 ROWS_TO_A_PIECE = 10  # of drift, at least
 NO_COURSE = -1

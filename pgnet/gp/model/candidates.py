@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pgnet.arrays import Ints
 from pgnet.errors import InputError
 from pgnet.gp.model.inputs import find_name
-from pgnet.jit import Ints
 
 type Edges = Iterable[tuple[str, str]] | None
 

@@ -9,12 +9,12 @@ import numpy as np
 from scipy import optimize
 
 from pgnet.arguments import is_fixed
+from pgnet.arrays import Floats
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS, ParameterSpace, Values, with_covariances
 from pgnet.gp.model.process import Process
 from pgnet.gp.model.statement import Model
 from pgnet.gp.model.states import is_stable
-from pgnet.jit import Floats
 
 _POSITIVE = ("rate", "decay", "scale", "noise")
 _RIVALS, _RIVAL_WORK = 21, 2000.0  # the most draws that an average must match, and their most work

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pgnet.arrays import Floats
 from pgnet.data.container import Data
 from pgnet.data.sheet import same_name
 from pgnet.errors import InputError
 from pgnet.gp.kalman.layout import Drive
-from pgnet.jit import Floats
 
 KINDS = ("stimulus", "knockout", "inhibitor")
 _SPELLINGS = {"dose": "stimulus", "knock-out": "knockout", "knock_out": "knockout"}

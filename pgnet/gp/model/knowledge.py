@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.data.pairs import PairSource, read_pairs
 from pgnet.errors import InputError
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 
 LISTED = 0.5  # the probability of a listed pair that is given none
 

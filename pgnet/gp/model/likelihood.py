@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pgnet.arrays import Floats
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.kalman.layout import RUN, SERIES, Drive, plan
 from pgnet.gp.kalman.likelihood import Parameters, evaluate
 from pgnet.gp.kalman.problem import COLOUR, GRADIENT, VALUE, WHITEN
 from pgnet.gp.model.inputs import Target, drive, held_levels
-from pgnet.jit import Floats
 
 _SETTLING = 30  # steps, after which the filter's covariances usually repeat
 

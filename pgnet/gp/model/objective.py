@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg
 
+from pgnet.arrays import Floats
 from pgnet.gp.model import priors
 from pgnet.gp.model.likelihood import Likelihood
 from pgnet.gp.model.parameters import NODE_PARAMETERS, ParameterSpace, Values
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 
 NO_DENSITY = "These fixed parameters give the data no density: is `noise` zero?"
 

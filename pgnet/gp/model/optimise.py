@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy import linalg, optimize
 
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 from pgnet.progress import Progress
 
 type Function = Callable[[Floats], tuple[float, Floats]]

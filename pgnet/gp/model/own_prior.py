@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 
 from pgnet.arguments import register
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 
 
 class OwnPrior:

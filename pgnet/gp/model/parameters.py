@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from pgnet.arguments import Form, is_fixed, is_prior, is_word
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.model import priors
 from pgnet.gp.model.inputs import input_units, interventions
 from pgnet.gp.model.kernel import coordinates as c
 from pgnet.gp.model.statement import Model
 from pgnet.gp.model.states import is_stable
-from pgnet.jit import Floats, Ints
 
 type Values = dict[str, Any]
 

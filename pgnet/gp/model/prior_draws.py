@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.model import priors
 from pgnet.gp.model.parameters import ParameterSpace
-from pgnet.jit import Floats
 
 _TRIES = 25  # for each draw that is wanted
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 
 
 class Pooled(NamedTuple):

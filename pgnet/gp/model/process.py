@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from pgnet.arguments import is_fixed
+from pgnet.arrays import Floats
 from pgnet.errors import InputError
 from pgnet.gp.kalman.layout import plan
 from pgnet.gp.model.forms import check_form
 from pgnet.gp.model.likelihood import check_order
 from pgnet.gp.model.spectra import driving_gain, spectra
 from pgnet.gp.model.states import draw_paths, is_stable, state_space
-from pgnet.jit import Floats
 
 if TYPE_CHECKING:
     import xarray as xr

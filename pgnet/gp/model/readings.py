@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.polynomial import hermite_e
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data.container import Data
 from pgnet.data.depth import counted_nodes
 from pgnet.gp.model.warps import Warp
-from pgnet.jit import Flags, Floats, Ints
 
 _QUADRATURE = hermite_e.hermegauss(21)
 

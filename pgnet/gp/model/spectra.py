@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pgnet.arrays import Complexes, Floats
 from pgnet.gp.kalman.problem import noise_density
-from pgnet.jit import Complexes, Floats
 
 
 def driving_density(rate: Floats, order: int) -> Floats:

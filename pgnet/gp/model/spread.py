@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from pgnet.arrays import Floats, Ints
 from pgnet.data.container import Data
-from pgnet.jit import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

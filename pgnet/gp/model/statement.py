@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from pgnet.arguments import Form, is_fixed, is_prior, is_word
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.model import priors
@@ -19,7 +20,6 @@ from pgnet.gp.model.likelihood import Likelihood
 from pgnet.gp.model.readings import Readings
 from pgnet.gp.model.spread import Spread
 from pgnet.gp.model.terms import Terms
-from pgnet.jit import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import linalg
 
+from pgnet.arrays import Flags, Floats
 from pgnet.errors import InputError
 from pgnet.gp.kalman.drivers import lone_variance
 from pgnet.gp.kalman.layout import Layout
@@ -12,7 +13,6 @@ from pgnet.gp.kalman.likelihood import evaluate
 from pgnet.gp.kalman.problem import COLOUR
 from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.spectra import driving_density, mass_matrix
-from pgnet.jit import Flags, Floats
 
 # The filter draws each row given those before, which needs some error where times are very close.
 _JITTER = 1e-6

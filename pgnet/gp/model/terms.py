@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.data.container import Data
-from pgnet.jit import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

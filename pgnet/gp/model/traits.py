@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pgnet.arguments import check_counts
+from pgnet.arrays import Floats
 from pgnet.data.container import Data
 from pgnet.errors import InputError, check_choice
-from pgnet.jit import Floats
 
 TRAITS = ("warp", "outliers", "stride", "spread", "cycles", "steps", "hidden", "leaks", "widening")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 
 _TINY = 1e-9  # a reading outside a warp's range counts as this close to the range's end
 

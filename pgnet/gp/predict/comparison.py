@@ -13,10 +13,10 @@ import pandas as pd
 from arviz_stats.base import array_stats
 from scipy import special
 
+from pgnet.arrays import Floats, Ints
 from pgnet.errors import InputError
 from pgnet.gp.engines.choice import ENGINES
 from pgnet.gp.model.fitted import Fitted
-from pgnet.jit import Floats, Ints
 from pgnet.parallel import Workers, open_workers
 
 _PARETO_K = 0.7

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from pgnet.arrays import Flags, Floats
 from pgnet.data import cells
 from pgnet.errors import InputError
 from pgnet.gp.model.fitted import Fitted
@@ -14,7 +15,6 @@ from pgnet.gp.model.inputs import check_ranges, find_name, held_levels, interven
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
 from pgnet.gp.model.parameters import Values
 from pgnet.gp.model.spectra import mass_matrix
-from pgnet.jit import Flags, Floats
 
 _DRAWS = 50  # from each chain
 # The most `Likelihood.work`, over all draws of the parameters, at which the series' average offset

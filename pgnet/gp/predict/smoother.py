@@ -11,13 +11,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import Likelihood, for_all_series
 from pgnet.gp.model.parameters import Values
 from pgnet.gp.model.states import draw_paths, lone_nodes, steps
-from pgnet.jit import Flags, Floats, Ints
 
 type Times = tuple[Data, Ints, Ints]  # a table of all times; its rows that are read, and wanted
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from pgnet.arrays import Floats, Ints
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 from pgnet.gp.model.findings import listed
@@ -16,7 +17,6 @@ from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.readings import relative_depth
 from pgnet.gp.model.statement import Model
 from pgnet.gp.predict.smoother import smooth
-from pgnet.jit import Floats, Ints
 
 _DRAWS, _FEW_DRAWS, _MOST_WORK = 200, 24, 200.0
 _LAGS = 5

@@ -8,11 +8,11 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from pgnet.arguments import is_fixed, register
+from pgnet.arrays import Floats
 from pgnet.gp.model import priors
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS, ParameterSpace
 from pgnet.gp.pymc.distribution import CoupledMatern
 from pgnet.gp.pymc.stable import Stable
-from pgnet.jit import Floats
 
 
 def variable_names(space: ParameterSpace) -> dict[str, str]:

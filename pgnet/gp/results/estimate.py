@@ -19,10 +19,10 @@ from pgnet.output.result import Result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from pgnet.arrays import Floats
     from pgnet.data.container import Data
     from pgnet.gp.model.fitted import Fitted
     from pgnet.gp.model.process import Process
-    from pgnet.jit import Floats
     from pgnet.output.report import Details
 
 _NAMES_SHOWN = 10

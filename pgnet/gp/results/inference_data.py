@@ -8,11 +8,11 @@ import pandas as pd
 import xarray as xr
 from arviz_base import from_dict
 
+from pgnet.arrays import Floats
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.parameters import NODE_PARAMETERS
 from pgnet.gp.results.tables import MOST_NODES_IN_FULL
-from pgnet.jit import Floats
 
 _MOST_CELLS = 10**7  # of predicted readings over all draws; larger tables get fewer draws
 _TABLE = ["row", "node"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.choice import ENGINES
 from pgnet.gp.engines.draws import Draws, Request
 from pgnet.gp.engines.information import Information, Sampling
@@ -15,7 +16,6 @@ from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.prior_draws import draw_prior
 from pgnet.gp.results.estimate import Estimate
 from pgnet.gp.results.tables import MOST_NODES_IN_FULL, describe
-from pgnet.jit import Floats
 from pgnet.mcmc.verdict import PROBABILITY_ERROR, worst_r_hat
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.draws import Draws
 from pgnet.gp.model import priors
 from pgnet.gp.model.fitted import Fitted
 from pgnet.gp.model.parameters import NODE_PARAMETERS, ParameterSpace, reverse_pairs
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats
 
 type Quantities = dict[str, Floats]
 

@@ -11,6 +11,7 @@ from pytensor.graph.traversal import ancestors
 from scipy import special
 
 from pgnet.arguments import Form, Forms, is_fixed, is_prior, is_word, register
+from pgnet.arrays import Flags
 from pgnet.errors import InputError
 from pgnet.htergm import transition
 from pgnet.htergm.gibbs import plan, setup
@@ -18,7 +19,6 @@ from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.ops import log_normaliser
 from pgnet.htergm.gibbs.step import Hidden
 from pgnet.htergm.panel import Panel
-from pgnet.jit import Flags
 
 _ALWAYS_EXACT = 21  # nodes, up to which no graph is too dense
 

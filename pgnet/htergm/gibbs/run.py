@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from pgnet.arguments import Forms, is_word
+from pgnet.arrays import Flags
 from pgnet.errors import InputError
 from pgnet.htergm.gibbs import plan as plans
 from pgnet.htergm.gibbs import setup
@@ -16,7 +17,6 @@ from pgnet.htergm.gibbs.kernel.state import APPEARED, ON, SCALARS, SQUARE, WEIGH
 from pgnet.htergm.gibbs.plan import Plan
 from pgnet.htergm.panel import Panel
 from pgnet.htergm.results.posterior import RewiringPosterior
-from pgnet.jit import Flags
 from pgnet.mcmc import loop
 from pgnet.parallel import Workers
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pgnet.arguments import Form, Forms, is_fixed, is_word
+from pgnet.arrays import Flags
 from pgnet.errors import InputError
 from pgnet.htergm.drift import rates_drift
 from pgnet.htergm.forms import usual_density
@@ -11,7 +12,6 @@ from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel.state import TRANSITION, Given, State
 from pgnet.htergm.gibbs.kernel.sweep import no_graphs, set_graphs
 from pgnet.htergm.panel import Panel
-from pgnet.jit import Flags
 
 _FORMS = {"shared": k.SHARED, "each": k.EACH, "varying": k.VARYING}
 

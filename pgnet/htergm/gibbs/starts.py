@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Flags
 from pgnet.data import cells
 from pgnet.errors import InputError
 from pgnet.htergm.panel import Panel
 from pgnet.htergm.results.rewiring import Rewiring
-from pgnet.jit import Flags
 
 _DROPPED = 0.3  # the share of pairs whose edges a chain's start leaves out
 

@@ -9,13 +9,13 @@ from pymc.step_methods.compound import BlockedStep, Competence
 from pymc.util import get_value_vars_from_user_vars
 from pytensor.graph.traversal import ancestors
 
+from pgnet.arrays import Flags, Floats
 from pgnet.errors import InputError
 from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel import sweep
 from pgnet.htergm.gibbs.kernel.emission import Room
 from pgnet.htergm.gibbs.kernel.state import Given, State
 from pgnet.htergm.gibbs.plan import TOO_DENSE
-from pgnet.jit import Flags, Floats
 
 
 class Hidden(NamedTuple):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats, Ints
 from pgnet.errors import InputError
 from pgnet.htergm.drift import bias_blocks
 from pgnet.htergm.entries import Entries, candidates
@@ -13,7 +14,6 @@ from pgnet.htergm.panel import Panel
 from pgnet.htergm.relax import criteria
 from pgnet.htergm.relax.nodes import Constraints, Regressions, solve_path
 from pgnet.htergm.relax.solver.problem import Penalty
-from pgnet.jit import Floats, Ints
 from pgnet.parallel import Arrays, Workers
 
 _CUTOFFS = np.array([0.9, 0.65, 0.45, 0.3, 0.2, 0.1, 0.05, 0.0])

@@ -8,8 +8,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.htergm.relax.solver.problem import Penalty, Problem
-from pgnet.jit import Floats
 
 # Clarabel is quick and accurate where it ends well, but on wide problems it often does not.
 _SOLVERS: dict[str, dict[str, Any]] = {

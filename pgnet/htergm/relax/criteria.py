@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.entries import Entries
 from pgnet.htergm.relax.graph import labels
 from pgnet.htergm.relax.nodes import Regressions
 from pgnet.htergm.relax.solver.problem import margins
 from pgnet.htergm.relax.solver.refit import refit
-from pgnet.jit import Floats, Ints
 
 _MOST_SCORED = 300  # nodes, evenly spread over the columns
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.entries import Entries, sparse
 from pgnet.htergm.relax.nodes import Regressions
 from pgnet.htergm.relax.solver.refit import label, refit
-from pgnet.jit import Floats, Ints
 
 
 def labels(node: int, edges: Floats, blocks: Ints, varying: bool = False) -> Ints:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.errors import InputError
 from pgnet.htergm.entries import Entries, sparse
 from pgnet.htergm.panel import Panel
 from pgnet.htergm.relax.solver import fused, screen
 from pgnet.htergm.relax.solver.problem import Penalty, Problem, objective, relative_gap
-from pgnet.jit import Flags, Floats, Ints
 from pgnet.parallel import Arrays
 
 type Constraints = Callable[[str, Any], Iterable[Any]]

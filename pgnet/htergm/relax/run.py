@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgnet.arguments import Form, is_fixed, is_prior
+from pgnet.arrays import Floats
 from pgnet.errors import InputError, check_choice
 from pgnet.htergm.drift import bias_blocks
 from pgnet.htergm.entries import Entries, sparse
@@ -15,7 +16,6 @@ from pgnet.htergm.relax.choice import Request, choose
 from pgnet.htergm.relax.nodes import Regressions
 from pgnet.htergm.relax.solver.problem import Penalty
 from pgnet.htergm.results.relaxation import Relaxation
-from pgnet.jit import Floats
 from pgnet.parallel import Workers
 
 _LARGEST = 1e12

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.results.rewiring import Rewiring
-from pgnet.jit import Floats, Ints
 from pgnet.output.edges import rank_and_select
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats
 from pgnet.errors import InputError
 from pgnet.htergm.entries import Entries, candidates
 from pgnet.htergm.results.rewiring import Rewiring
-from pgnet.jit import Floats
 from pgnet.output.edges import check_fdr
 
 if TYPE_CHECKING:

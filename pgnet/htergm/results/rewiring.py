@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.panel import Panel
-from pgnet.jit import Floats, Ints
 from pgnet.output.result import Result, Tables
 
 if TYPE_CHECKING:

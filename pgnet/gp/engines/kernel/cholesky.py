@@ -4,7 +4,8 @@ import math
 
 import numba
 
-from pgnet.jit import Floats, hot
+from pgnet.arrays import Floats
+from pgnet.jit import hot
 
 
 @numba.njit(fastmath={"reassoc", "contract"}, _nrt=False)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.model.kernel import graph_prior as g
 from pgnet.gp.model.kernel.graph_prior import GraphPrior, log_add
-from pgnet.jit import Floats, Ints, entry, kernel, runtime
+from pgnet.jit import entry, kernel, runtime
 
 DRAW, REDRAW, REPLAY = range(3)  # what a sweep does
 ODDS, CHANCE = range(2)  # the rows of its record

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.kernel.cholesky import dot, factorise, solve
 from pgnet.gp.model.kernel.coordinates import Coordinates, assemble
 from pgnet.gp.model.kernel.density import Density, log_density
-from pgnet.jit import Floats, Ints, entry, kernel
+from pgnet.jit import entry, kernel
 
 POWER, SHIFT, LOW, HIGH = range(4)  # the rows of a warp (4, coordinates)
 _LEAST_RIDGE = 1e-6

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pgnet.jit import Complexes, Floats, Ints, entry
+from pgnet.arrays import Complexes, Floats, Ints
+from pgnet.jit import entry
 
 
 @entry

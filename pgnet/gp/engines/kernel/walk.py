@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.kernel.cholesky import dot, factorise, solve, solve_lower, solve_upper
 from pgnet.gp.engines.kernel.gibbs import DRAW, ODDS, REPLAY, sweep
 from pgnet.gp.model.kernel import graph_prior as g
 from pgnet.gp.model.kernel.coordinates import DECAY, RATE, Coordinates
 from pgnet.gp.model.kernel.density import Density, log_density
 from pgnet.gp.model.kernel.graph_prior import GraphPrior
-from pgnet.jit import Floats, Ints, entry, kernel, runtime
+from pgnet.jit import entry, kernel, runtime
 
 # The columns of the statistics. Two more compare true and modelled curvature along the jumps.
 STATISTICS = ("loglik", "lp", "acceptance_rate", "n_steps", "jumps", "jumps_taken")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.paths.driver_start import start_drivers
 from pgnet.gp.engines.paths.grid import OWN_PARAMETERS, Layout
 from pgnet.gp.engines.paths.kernel import state as k
@@ -13,7 +14,6 @@ from pgnet.gp.engines.paths.kernel.state import State
 from pgnet.gp.engines.paths.kernel.sweep import sweep_network, sweep_rest
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.states import is_stable
-from pgnet.jit import Floats
 from pgnet.mcmc.loop import Block
 
 _SETTLING = 25  # sweeps without edges, in which shocks and inputs get the first claim on the data

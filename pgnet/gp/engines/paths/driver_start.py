@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.paths.grid import Layout
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.model.parameters import ParameterSpace
-from pgnet.jit import Floats
 
 
 def start_drivers(space: ParameterSpace, layout: Layout) -> tuple[Floats, Floats]:

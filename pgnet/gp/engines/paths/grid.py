@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.data.container import Data
 from pgnet.gp.engines.paths.kernel.row_levels import Rows
 from pgnet.gp.engines.paths.kernel.state import Grid, Priors
@@ -11,7 +12,6 @@ from pgnet.gp.model import priors
 from pgnet.gp.model.inputs import input_units
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats, Ints
 
 OWN_PARAMETERS = ("rate", "decay", "scale", "noise", "start_spread")  # as `State.own` has them
 _MOST_STEPS = 24  # in one gap

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.errors import InputError
 from pgnet.gp.engines.information import Information, Sampling
 from pgnet.gp.engines.kernel import newton
@@ -11,7 +12,6 @@ from pgnet.gp.engines.kernel.newton import HIGH, LOW, POWER, SHIFT
 from pgnet.gp.engines.search.scores import Graph
 from pgnet.gp.model.objective import NO_DENSITY, Objective
 from pgnet.gp.model.optimise import factorise
-from pgnet.jit import Floats, Ints
 
 EXACT, ROUGH = 1e-6, 0.01  # of log-likelihood that a further step may still promise
 _ITERATIONS, _ROUNDS = 40, 8  # each round starts from the information at its first point

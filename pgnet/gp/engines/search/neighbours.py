@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import linalg
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.search.fitter import Curvature, Fit, Fitter
 from pgnet.gp.engines.search.scores import Graph, Penalty
 from pgnet.gp.model.optimise import factorise
-from pgnet.jit import Floats, Ints
 
 _SHORTLIST = 50  # absent edges that are screened jointly, besides two for each node
 # Added precisions. Without them the model would follow bent ridges in straight lines, and promise

@@ -8,6 +8,7 @@ import pandas as pd
 from joblib import Parallel
 from scipy import special
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.draws import Draws, both_ways
 from pgnet.gp.engines.search.exhaustive import every_graph
 from pgnet.gp.engines.search.fitter import Fit, Fitter
@@ -17,7 +18,6 @@ from pgnet.gp.engines.search.request import Options
 from pgnet.gp.engines.search.scores import Counts, Graph, Penalty
 from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.statement import Model
-from pgnet.jit import Floats, Ints
 from pgnet.progress import Progress
 
 _PARALLEL_FROM = 2e6  # graphs times cells; below that, threads cost more than they save

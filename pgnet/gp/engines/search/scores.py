@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pgnet.jit import Floats
+from pgnet.arrays import Floats
 
 type Graph = NDArray[np.bool_]
 

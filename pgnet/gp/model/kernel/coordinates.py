@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.kalman.likelihood import Parameters
-from pgnet.jit import Floats, Ints, kernel
+from pgnet.jit import kernel
 
 NAMES = ("rate", "decay", "scale", "noise", "mean", "start_level", "start_spread")
 RATE, DECAY, SCALE, NOISE, MEAN, START_LEVEL, START_SPREAD, MEAN_UNIT, SPREAD = range(9)

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.kalman.likelihood import Parameters, compiled
 from pgnet.gp.kalman.problem import GRADIENT
 from pgnet.gp.model.kernel.coordinates import Coordinates, assemble, for_filters, pull_back
-from pgnet.jit import Floats, entry, link
+from pgnet.jit import entry, link
 
 _filter = link(compiled())
 

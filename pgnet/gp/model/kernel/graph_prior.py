@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from pgnet.jit import Floats, Ints, hot, kernel
+from pgnet.arrays import Floats, Ints
+from pgnet.jit import hot, kernel
 
 LOG_WEIGHT, SIZE, WIDTH, LOG_POSITIVE, LOG_NEGATIVE = range(5)  # the columns of a slab
 BETA_A, BETA_B = 1, 2  # those of a beta law, after its weight

@@ -12,7 +12,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from pgnet.jit import Floats, Ints, entry, hot, inlined
+from pgnet.arrays import Floats, Ints
+from pgnet.jit import entry, hot, inlined
 
 MOST_NODES = 63
 _MOST_ENTRIES = 2**20

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Flags, Floats
 from pgnet.htergm.gibbs.kernel.elimination import Tree, find_means, plan, sum_out
 from pgnet.htergm.gibbs.kernel.state import POWER, Given, State
-from pgnet.jit import Flags, Floats, hot, kernel, summing
+from pgnet.jit import hot, kernel, summing
 
 _CHUNK = 16  # samples whose factors cannot overflow together
 

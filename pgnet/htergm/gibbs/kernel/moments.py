@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.htergm.gibbs.kernel.elimination import Tree, find_means, plan, sum_out
-from pgnet.jit import Floats, entry
+from pgnet.jit import entry
 
 
 @entry

@@ -7,11 +7,12 @@ through which the pair also changes the others' next transitions: so it is then 
 import numpy as np
 from numpy.random import Generator
 
+from pgnet.arrays import Floats
 from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel.emission import Room, log_ratio, tilt, weigh_pair
 from pgnet.htergm.gibbs.kernel.state import Given, State
 from pgnet.htergm.gibbs.kernel.transition import degree, flip, log_prior, window
-from pgnet.jit import Floats, hot
+from pgnet.jit import hot
 
 _OFF, _ON, _FROM_OFF, _FROM_ON, _DRAWN = range(5)
 

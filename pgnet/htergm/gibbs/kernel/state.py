@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgnet.jit import Flags, Floats, Ints
+from pgnet.arrays import Flags, Floats, Ints
 
 # How a parameter is learned. SIGNS keeps the strengths' sizes.
 FIXED, SHARED, EACH, VARYING, SIGNS = range(5)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pgnet.arrays import Flags, Floats
 from pgnet.htergm.gibbs.kernel import parameters
 from pgnet.htergm.gibbs.kernel import state as k
 from pgnet.htergm.gibbs.kernel.emission import Room, multiply_spins, prepare
@@ -9,7 +10,7 @@ from pgnet.htergm.gibbs.kernel.paths import update_pair
 from pgnet.htergm.gibbs.kernel.state import Given, Graphs, State
 from pgnet.htergm.gibbs.kernel.together import move_together
 from pgnet.htergm.gibbs.kernel.transition import count, flip, window
-from pgnet.jit import Flags, Floats, entry, hot
+from pgnet.jit import entry, hot
 
 
 def no_graphs(given: Given) -> Graphs:

@@ -3,9 +3,10 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from pgnet.arrays import Floats
 from pgnet.htergm.gibbs.kernel.elimination import count_bits
 from pgnet.htergm.gibbs.kernel.state import DENSITY, STABILITY, TRANSITIVITY, Given, Graphs
-from pgnet.jit import Floats, hot, inlined
+from pgnet.jit import hot, inlined
 
 _NEW = 2
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.htergm.relax.solver.problem import Penalty, Problem, add, dot, limits
-from pgnet.jit import Floats, entry, hot, summing
+from pgnet.jit import entry, hot, summing
 
 
 class Point(NamedTuple):

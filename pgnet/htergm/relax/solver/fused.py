@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.relax.solver import problem as lasso
 from pgnet.htergm.relax.solver.problem import Penalty, Problem, add, dot
 from pgnet.htergm.relax.solver.skyline import newton_step
-from pgnet.jit import Floats, Ints, entry, hot, kernel
+from pgnet.jit import entry, hot, kernel
 
 _STEPS, _NEWTON_STEPS, _HALVINGS = 300, 30, 30
 _FIRST_REACH, _LAST_REACH = 0.3, 1e11

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import special
 
+from pgnet.arrays import Floats
 from pgnet.htergm.relax.solver import cones
 from pgnet.htergm.relax.solver import problem as lasso
 from pgnet.htergm.relax.solver.problem import Penalty, Problem, add, dot
 from pgnet.htergm.relax.solver.systems import factorise
-from pgnet.jit import Floats, entry
+from pgnet.jit import entry
 
 _STEPS = 80
 _BARRIER = 0.3  # at the start, for a whole epoch

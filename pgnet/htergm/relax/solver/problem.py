@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgnet.jit import Floats, Ints, entry, hot, kernel, summing
+from pgnet.arrays import Floats, Ints
+from pgnet.jit import entry, hot, kernel, summing
 
 # The certificate covers coefficients up to this size, which is odds of 1e43. Without a penalty
 # that keeps them finite, they stop here.

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.relax.solver.problem import Problem, add, dot, logistic
 from pgnet.htergm.relax.solver.skyline import newton_step
-from pgnet.jit import Floats, Ints, entry, kernel
+from pgnet.jit import entry, kernel
 
 _PRECISION = 0.25  # of a normal prior on log odds, which keeps separated data's estimates finite
 _STEPS = 50

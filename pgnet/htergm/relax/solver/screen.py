@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.htergm.relax.solver import fused, interior
 from pgnet.htergm.relax.solver import problem as lasso
 from pgnet.htergm.relax.solver.problem import Penalty, Problem
-from pgnet.jit import Floats, entry
+from pgnet.jit import entry
 
 _MOST = 0.55  # with a larger share of the columns, the rest cost less than another round would
 

@@ -6,8 +6,9 @@ is then one stretch that ends at the diagonal, and its Cholesky factor has no ot
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.relax.solver.problem import add, dot
-from pgnet.jit import Floats, Ints, kernel
+from pgnet.jit import kernel
 
 
 @kernel

@@ -9,9 +9,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack
 
+from pgnet.arrays import Floats, Ints
 from pgnet.htergm.relax.solver.cones import Curvature
 from pgnet.htergm.relax.solver.problem import Problem, add, dot
-from pgnet.jit import Floats, Ints, entry, hot
+from pgnet.jit import entry, hot
 
 type Solver = Callable[[Floats], Floats]
 

@@ -7,8 +7,9 @@ loops would explain themselves. Its logarithm is summed over loops of up to four
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.paths.kernel.state import CENTRE, DECAY, OWN, Grid, State
-from pgnet.jit import Floats, hot, kernel
+from pgnet.jit import hot, kernel
 
 _LONGEST_LOOP = 4
 _PROPOSALS = 12

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pgnet.jit import Floats, hot, kernel
+from pgnet.arrays import Floats
+from pgnet.jit import hot, kernel
 
 _BANDS = 5  # the nodes tie h[g] to h[g-2], which is four entries away
 _JITTER = 1e-11  # on each step's variance, which would otherwise vanish in rounding

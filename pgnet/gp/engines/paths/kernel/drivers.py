@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.engines.paths.kernel.driver_law import WHITE, draw_driver, driver_law
 from pgnet.gp.engines.paths.kernel.shift import falls_of, shift_energy, shift_paths
 from pgnet.gp.engines.paths.kernel.state import Grid, State
-from pgnet.jit import Floats, entry, hot, kernel
+from pgnet.jit import entry, hot, kernel
 
 _PROPOSALS = 4
 _SIZE = 2  # in a proposal, the log of the driver's deviation follows those of its rate and decay

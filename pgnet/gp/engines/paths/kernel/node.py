@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.paths.kernel.delay import source_shares
 from pgnet.gp.engines.paths.kernel.state import DECAY, DRIVE, NOISE, RATE, START, Grid, State
-from pgnet.jit import Floats, Ints, hot, kernel
+from pgnet.jit import hot, kernel
 
 _HELD = 100.0  # one over the deviation of a node that is clamped
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgnet.jit import Flags, Floats, Ints, hot, kernel
+from pgnet.arrays import Flags, Floats, Ints
+from pgnet.jit import hot, kernel
 
 
 class Regression(NamedTuple):

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.paths.kernel.node import draw_along, factorise
 from pgnet.gp.engines.paths.kernel.shift import falls_of, fitted, shift_energy, shift_paths
 from pgnet.gp.engines.paths.kernel.state import NOISE, Grid, State
-from pgnet.jit import Floats, Ints, entry
+from pgnet.jit import entry
 
 
 class Rows(NamedTuple):

@@ -8,12 +8,13 @@ so the whole of d can be drawn at once.
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.engines.paths.kernel.delay import source_shares
 from pgnet.gp.engines.paths.kernel.node import add_row
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.engines.paths.kernel.update import show_source
-from pgnet.jit import Floats, hot, kernel
+from pgnet.jit import hot, kernel
 
 
 @hot

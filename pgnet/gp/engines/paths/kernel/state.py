@@ -14,7 +14,7 @@ that add to the readings and not to the rule: the drivers, and then the level.
 
 from typing import Any, NamedTuple
 
-from pgnet.jit import Flags, Floats, Ints
+from pgnet.arrays import Flags, Floats, Ints
 
 # The logs of a node's parameters. DRIVE is the spread that its own driving noise would give it.
 RATE, DECAY, DRIVE, NOISE, START = range(5)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from pgnet.arrays import Floats
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.engines.paths.kernel.delay import loop_factors, update_delay
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.engines.paths.kernel.update import Columns, node_of, show_source, update_node
 from pgnet.gp.model.kernel import graph_prior as g
 from pgnet.gp.model.kernel.graph_prior import GraphPrior
-from pgnet.jit import Floats, entry, hot, kernel
+from pgnet.jit import entry, hot, kernel
 
 _SIZE_STEPS = 3
 

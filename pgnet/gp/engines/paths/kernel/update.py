@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgnet.arrays import Floats, Ints
 from pgnet.gp.engines.paths.kernel import delay, parents
 from pgnet.gp.engines.paths.kernel import state as k
 from pgnet.gp.engines.paths.kernel.node import (
@@ -17,7 +18,7 @@ from pgnet.gp.engines.paths.kernel.node import (
 from pgnet.gp.engines.paths.kernel.parents import Regression
 from pgnet.gp.engines.paths.kernel.state import Grid, State
 from pgnet.gp.model.kernel.graph_prior import EDGE, EFFECT, SIZE, WIDTH
-from pgnet.jit import Floats, Ints, kernel, merged
+from pgnet.jit import kernel, merged
 
 _OWN_STEPS = 3
 
