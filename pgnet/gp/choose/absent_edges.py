@@ -37,18 +37,13 @@ def judge(sketch: Sketch, with_leaks: bool, with_widening: bool) -> Misfit:
     leaks, logliks = None, plain
     if with_leaks:
         law = np.unravel_index(plain.argmax(), plain.shape)
-        tried = [one for one in (pairs.leaks(leak, *law) for leak in _LEAKS) if _has_room(one)]
+        tried = [one for one in (pairs.leaks(leak, *law) for leak in _LEAKS) if pairs.allow(one)]
         found = [pairs.logliks(one[pairs.ends]) for one in tried]
         gains = [pairs.marginal(one) - pairs.marginal(plain) for one in found]
         if gains and evidence.favours(evidence.averaged(gains), limits.LEAK_LOG_ODDS):
             leaks, logliks = tried[np.argmax(gains)], found[np.argmax(gains)]
     by_widening = special.logsumexp(logliks, axis=(0, 1))
     return Misfit(leaks, widening.likeliest(by_widening, limits.SCATTER_LOG_ODDS))
-
-
-def _has_room(leaks: Floats) -> bool:
-    """Whether there are leaks, and the system is stable with them alone."""
-    return bool(0 < np.linalg.eigvalsh(leaks)[-1] < limits.MOST_LEAKING)
 
 
 class _Estimates:
@@ -83,6 +78,11 @@ class _Estimates:
         """The log marginal likelihood, up to a constant."""
         prior = widening.log_prior(len(self._widenings), limits.SCATTER_LOG_ODDS)
         return float(special.logsumexp(logliks + prior))
+
+    def allow(self, leaks: Floats) -> bool:
+        """Whether the `leaks` (P, P) are large enough to show, and leave the system stable."""
+        shows = (abs(leaks[self.ends]) > limits.LEAST_LEAK * np.sqrt(self._variances)).any()
+        return bool(shows and np.linalg.eigvalsh(leaks)[-1] < limits.MOST_LEAKING)
 
     def leaks(self, leak: float, slab: np.intp, share: np.intp, wide: np.intp) -> Floats:
         """(P, P) the leaks of the edges that are likely once those leaks are taken out."""

@@ -50,6 +50,7 @@ WIDEST_SCATTER, SCATTER_LOG_ODDS = 1 / 4, -1.0
 # Leaks have even odds, as needless ones only lower the chance of an edge that closes a triangle.
 # The largest eigenvalue of the leaks alone must stay well under 1, where stability ends.
 LEAK_LOG_ODDS, MOST_LEAKING = 0.0, 0.8
+LEAST_LEAK = 0.75  # standard errors. Smaller leaks fit like none, and would win by chance alone.
 
 # Even odds, because removing a shared response that is not there costs only one series.
 COURSE_LOG_ODDS = 0.0

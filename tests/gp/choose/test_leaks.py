@@ -50,6 +50,12 @@ def test_white_noise_gives_none():
     assert pgnet.GPNetwork(ring(0.0, 2000)).fit().model.leaks is None
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_table_without_edges_has_none(seed):
+    table = pgnet.Process(np.zeros((6, 6)), noise=0.3).simulate(np.arange(80), seed=seed).readings
+    assert pgnet.GPNetwork(table).fit().model.leaks is None
+
+
 def test_weights_leave_the_leaks_out_and_the_fitted_system_has_them(fitted, tmp_path):
     roots = np.sqrt(fitted.parameters["decay"].to_numpy())
     whole = fitted.coupling.to_numpy() + fitted.model.leaks * np.outer(roots, roots)
