@@ -33,7 +33,7 @@ bench: .venv/installed .venv-peers/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(NEW_VENV) .venv
-	.venv/bin/python -m pip install --quiet --no-compile -c constraints.txt -e '.[dev]'
+	.venv/bin/python -m pip install --quiet -c constraints.txt -e '.[dev]'
 	touch $@
 
 .venv-peers/installed: benchmarks/peers.txt

@@ -18,6 +18,7 @@ SECTIONS = {
     "likelihood": ("likelihood", "compare", "peers"),
     "scaling": ("scaling", "compare"),
     "start-up": ("commands", "start_up"),
+    "reading": ("reading", "compare"),
     "features": ("features", "compare"),
     "tables": ("commands", "real_tables", "data"),
     "calibration": ("calibration", "compare", "peers", "pictures"),

@@ -2,6 +2,7 @@ from .data.container import Data as Data
 from .data.reader import read as read
 from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
+from .errors import ReadWarning as ReadWarning
 from .gp.model.process import Process as Process
 from .gp.network import GPNetwork as GPNetwork
 from .gp.predict.comparison import compare as compare

@@ -9,6 +9,10 @@ class FitWarning(UserWarning):
     """A fit has not converged, or had to leave a node out."""
 
 
+class ReadWarning(UserWarning):
+    """Readings were left out as missing, though nothing said that they are."""
+
+
 def check_choice(what: str, given: object, *choices: object) -> None:
     """Raise an `InputError` unless `given` is one of the `choices`. `what` begins its message."""
     if given not in choices:

@@ -90,7 +90,7 @@ def results():
     yield "traits_fit", pgnet.GPNetwork(data, cycles=12, hidden=1).fit()
     yield "traits_paths", pgnet.GPNetwork(data, directed=True, hidden=1).sample(10, chains=2)
 
-    leaky = departures.table(1, ["slow_noise"], nodes=5, rows=1500)[0].drop(columns="series")
+    leaky = departures.table(1, ["slow_noise"], nodes=5, rows=150)[0].drop(columns="series")
     yield "leaks_fit", pgnet.GPNetwork(leaky).fit()
 
     votes = pgnet.simulate_rewiring(4, 3, 30, seed=1).table

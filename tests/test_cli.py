@@ -238,7 +238,9 @@ def test_unix_times_stay_whole(run, rewiring, tmp_path, first):
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert f"<td>{first + 3}</td>" in page
     assert f"3, from {first + 3}" in page
-    assert sum(str(first + at) in done.stdout for at in range(8)) == 5
+    head, changes = done.stdout.split("most changes")
+    assert f"Times: {first} to {first + 7}" in head
+    assert sum(str(first + at) in changes for at in range(8)) == 5
 
 
 def test_a_cluster_without_workers(run, rewiring, monkeypatch):
@@ -288,3 +290,38 @@ def test_covariates_readings_depth_and_hidden_reach_the_model(
     assert (data.kinds, list(data.depth)) == (("counts", "binary"), [10, 20])
     assert given["hidden"] == hidden.get("hidden")
     assert (given["cycles"], given["without"]) == (["24", "168"], ["warp"])
+
+
+def test_check_shows_what_was_read(table, tmp_path):
+    table = table.assign(day=table.index // 6 + 1, beep=table.index % 6 + 1, flat=1)
+    table.loc[[3, 9], "a"] = -99
+    table.drop(columns="time").to_csv(file := tmp_path / "diary.csv", index=False)
+    options = ["--time", "day,beep", "--missing", "-99,999"]
+    done = CliRunner().invoke(app, ["check", str(file), *options], catch_exceptions=False)
+    data = pgnet.read(file, ["day", "beep"], missing=-99)
+    assert (done.exit_code, done.stdout) == (0, f"{data!r}\n")
+    for part in ("5 nodes, 300 rows", "from 2 to 14", "2 cells", "that is constant: 'flat'"):
+        assert part in done.stdout
+    refused = CliRunner().invoke(app, ["check", str(file), "--time", "beep"])
+    assert (refused.exit_code, "give both as --time, as in day,beep" in refused.stderr) == (1, True)
+
+
+def test_check_loads_no_compiler(table, tmp_path):
+    table.to_csv(file := tmp_path / "table.csv", index=False)
+    code = f"from pgnet.cli import app; app(['check', {str(file)!r}], standalone_mode=False)"
+    code += "; import sys; assert not {'numba', 'pymc', 'matplotlib'} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_several_files_are_announced_and_what_was_left_out_is_reported(table, tmp_path):
+    scans = table.drop(columns="time")
+    scans.iloc[[20, 21]] = 0.0
+    files = [tmp_path / "sub-1.tsv", tmp_path / "sub-2.tsv"]
+    for file, part in zip(files, (scans[:150], scans[150:]), strict=True):
+        part.to_csv(file, sep="\t", index=False)
+    arguments = ["search", *map(str, files), "--step", "2s", "--out", str(tmp_path / "out")]
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert done.stdout.startswith("Read 4 nodes, 300 rows, 2 series")
+    page = (tmp_path / "out/report.html").read_text()
+    assert "row 22 of sub-1, 23 of sub-1" in done.stdout
+    assert ("row 22 of sub-1" in page, "sub-1.tsv sub-2.tsv" in page) == (True, True)

@@ -1,4 +1,4 @@
-"""The commands `fit`, `search` and `rewire`."""
+"""The commands `check`, `fit`, `search` and `rewire`."""
 
 import shutil
 import sys
@@ -8,7 +8,7 @@ import typer
 
 import pgnet
 from pgnet.cli import options, printing
-from pgnet.cli.running import checked
+from pgnet.cli.running import checked, plain_errors
 
 if TYPE_CHECKING:
     from pgnet.htergm.results.rewiring import Rewiring
@@ -30,9 +30,33 @@ def main() -> None:
 
 
 @app.command()
+def check(
+    context: typer.Context,
+    files: options.Files,
+    time: options.Time = "time",
+    series: options.Series = None,
+    nodes: options.Nodes = None,
+    ignore: options.Ignore = None,
+    layout: options.Layout = "wide",
+    in_order: options.InOrder = False,
+    step: options.Step = None,
+    missing: options.Missing = None,
+    codes: options.Codes = None,
+    transform: options.Transform = None,
+    readings: options.Readings = None,
+    depth: options.Depth = None,
+    covariates: options.Covariates = None,
+    inputs: options.Inputs = None,
+) -> None:
+    """Show how a table is read, and what looks wrong in it. It fits nothing."""
+    with plain_errors(context):
+        typer.echo(repr(options.read(context.params)))
+
+
+@app.command()
 def fit(
     context: typer.Context,
-    file: options.File,
+    files: options.Files,
     out: options.Out,
     time: options.Time = "time",
     series: options.Series = None,
@@ -40,6 +64,9 @@ def fit(
     ignore: options.Ignore = None,
     layout: options.Layout = "wide",
     in_order: options.InOrder = False,
+    step: options.Step = None,
+    missing: options.Missing = None,
+    codes: options.Codes = None,
     directed: options.Directed = False,
     transform: options.Transform = None,
     readings: options.Readings = None,
@@ -65,7 +92,8 @@ def fit(
 ) -> None:
     """Give each edge its probability, and write edges.csv, report.html and more."""
     with checked(context) as write:
-        model, shared = options.network(context.params), options.inference(context.params)
+        data = printing.announced(options.read(context.params))
+        model, shared = options.network(data, context.params), options.inference(context.params)
         result = model.sample(draws, method=method, cluster=cluster, **shared)
         written = write(result)
     printing.show_network(result, fdr, written)
@@ -74,7 +102,7 @@ def fit(
 @app.command()
 def search(
     context: typer.Context,
-    file: options.File,
+    files: options.Files,
     out: options.Out,
     time: options.Time = "time",
     series: options.Series = None,
@@ -82,6 +110,9 @@ def search(
     ignore: options.Ignore = None,
     layout: options.Layout = "wide",
     in_order: options.InOrder = False,
+    step: options.Step = None,
+    missing: options.Missing = None,
+    codes: options.Codes = None,
     directed: options.Directed = False,
     transform: options.Transform = None,
     readings: options.Readings = None,
@@ -108,7 +139,8 @@ def search(
 ) -> None:
     """Rank graphs by a score, and write ranking.csv beside the files of `fit`."""
     with checked(context) as write:
-        model, shared = options.network(context.params), options.inference(context.params)
+        data = printing.announced(options.read(context.params))
+        model, shared = options.network(data, context.params), options.inference(context.params)
         result = model.search(strategy, score, starts=start or (), restarts=restarts, **shared)
         written = write(result)
     printing.show_network(result, fdr, written)
@@ -117,7 +149,7 @@ def search(
 @app.command()
 def rewire(
     context: typer.Context,
-    file: options.File,
+    files: options.Files,
     out: options.Out,
     time: options.Time = "time",
     series: options.Series = None,
@@ -125,6 +157,8 @@ def rewire(
     ignore: options.Ignore = None,
     layout: options.Layout = "wide",
     in_order: options.InOrder = False,
+    step: options.Step = None,
+    missing: options.Missing = None,
     codes: options.Codes = None,
     threshold: options.Threshold = None,
     epochs: options.Epochs = None,
@@ -142,7 +176,7 @@ def rewire(
 ) -> None:
     """Find a network for each epoch behind binary data, and write edges.csv and report.html."""
     with checked(context) as write:
-        data = options.read(context.params)
+        data = printing.announced(options.read(context.params))
         model = pgnet.HTERGM(data, epochs, threshold=options.number_or_word(threshold))
         usual = formulation == "regression" and norm == 1 and criterion == "bic"
         plain = usual and sparsity is None and fusion is None and cluster is None

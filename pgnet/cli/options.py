@@ -8,9 +8,20 @@ from typer import Argument, Option
 
 import pgnet
 
-File = Annotated[Path, Argument(help="A table: CSV, TSV, Excel or Parquet.")]
+Files = Annotated[
+    list[Path],
+    Argument(metavar="FILE...", help="A table, such as CSV or Excel; or several, one series each."),
+]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
-Time = Annotated[str, Option(metavar="COL", help="The column of times or dates.")]
+Time = Annotated[
+    str, Option(metavar="COL", help="The column of times or dates; or two, like day,beep.")
+]
+Step = Annotated[
+    str | None, Option(metavar="GAP", help="Without --time: the gap between rows, like 2s or 1.")
+]
+Missing = Annotated[
+    str | None, Option(metavar="A,B", help="Values that mean missing, like -99,999; or none.")
+]
 Series = Annotated[
     str | None, Option(metavar="COL", help="The column that names people or experiments.")
 ]
@@ -99,19 +110,19 @@ def read(given: Mapping[str, Any]) -> "pgnet.Data":
     from pgnet.data.codes import parse_codes
     from pgnet.data.kinds import parse_readings
 
-    options = {name: given[name] for name in ("time", "series", "layout", "in_order")}
-    options |= {
-        name: _names(given.get(name)) for name in ("nodes", "inputs", "ignore", "covariates")
-    }
+    plain = ("time", "series", "step", "layout", "in_order", "depth")
+    options: dict[str, Any] = {name: given.get(name) for name in plain}
+    lists = ("nodes", "inputs", "ignore", "covariates", "missing")
+    options |= {name: _names(given.get(name)) for name in lists}
     codes = None if given.get("codes") is None else parse_codes(given["codes"])
     readings = None if given.get("readings") is None else parse_readings(given["readings"])
-    data = pgnet.read(
-        given["file"], **options, codes=codes, readings=readings, depth=given.get("depth")
-    )
+    files = list(given["files"])
+    source = files if len(files) > 1 else files[0]
+    data = pgnet.read(source, **options, codes=codes, readings=readings)
     return data.transform(given["transform"]) if given.get("transform") else data
 
 
-def network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
+def network(data: "pgnet.Data", given: Mapping[str, Any]) -> "pgnet.GPNetwork":
     """The model, by the options that `fit` and `search` share."""
     from pgnet.gp.model.inputs import parse_targets
 
@@ -119,7 +130,7 @@ def network(given: Mapping[str, Any]) -> "pgnet.GPNetwork":
     plain |= {name: _names(given[name]) or () for name in ("cycles", "without")}
     targets = None if given["targets"] is None else parse_targets(given["targets"])
     regulators = _names(given["regulators"])
-    return pgnet.GPNetwork(read(given), **plain, regulators=regulators, targets=targets)
+    return pgnet.GPNetwork(data, **plain, regulators=regulators, targets=targets)
 
 
 def inference(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,17 +15,25 @@ _SHOWN = 10  # edges
 _BAD_INPUT, _NOT_CONVERGED = 1, 3
 
 
+def announced(data: "pgnet.Data") -> "pgnet.Data":
+    """Print the short form of what was read, and return the table."""
+    from pgnet.data.overview import short_form
+
+    typer.echo(short_form(data))
+    return data
+
+
 def show_network(result: "pgnet.Estimate", fdr: float, written: list[Path]) -> None:
     """Print the likeliest edges, the notes, and the files that were written."""
-    table, data = result.edges(fdr), result.data
-    sizes = f"{len(result.nodes)} nodes, {len(data.times):,} rows, {len(data.series_names)} series"
+    table = result.edges(fdr)
     chosen, unit = table["selected"].sum(), result.time_unit
-    typer.echo(f"{sizes}. Order {result.order}.")
-    typer.echo(f"{chosen} of {len(table):,} possible edges selected at fdr={fdr:g}.")
+    selected = f"{chosen} of {len(table):,} possible edges selected at fdr={fdr:g}"
+    typer.echo(f"Order {result.order}. {selected}.")
     typer.echo(f"The strongest evidence (weights are per {unit}; strengths have no unit):\n")
     shown = table[["source", "target", "weight", "strength", "probability", "selected"]]
     typer.echo(shown.head(_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
-    typer.echo("\n".join([result.summary(), result.verdict, *result.notes()]))
+    notes = [note for note in result.notes() if note not in result.data.notes]  # printed before
+    typer.echo("\n".join([result.summary(), result.verdict, *notes]))
     _finish(result, written)
 
 

@@ -1,37 +1,27 @@
-"""Turn one column into numbers, labels or times, or say which cell prevents it."""
+"""Turn one column into numbers or labels, or say which cell prevents it."""
 
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgnet.arrays import Flags, Floats, Ints
+from pgnet.data.names import natural_order
 from pgnet.errors import InputError
 
 _MISSING = ["", ".", "-", "?", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"]
 _MISSING += ["missing", "absent", "abstain", "abstained", "not voting"]
 _ANSWERS = dict.fromkeys(["true", "yes", "y", "yea", "aye"], "1")
 _ANSWERS |= dict.fromkeys(["false", "no", "n", "nay"], "0")
-_UNITS = {"day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
-_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./-]) ?(\d{1,2})\2 ?\d{2,4}\b"
 # By the decimal mark, numbers whose thousands are marked beyond doubt. 1,234 alone is not one.
 _GROUPED = {
     ".": r"-?[1-9]\d{0,2}(?:(?:[ ',]\d{3})+\.\d+|[ ']\d{3}|(?:[ ',]\d{3}){2,})",
     ",": r"-?[1-9]\d{0,2}(?:(?:[ '.]\d{3})+,\d+|[ ']\d{3}|(?:[ '.]\d{3}){2,})",
 }
-_DURATION = r"\d+:\d\d(?::[\d.]+)?|-?[\d.]+ ?[A-Za-z]+|\d+ days? [\d:.]+"
-
-
-class Times(NamedTuple):
-    """Times as numbers."""
-
-    values: Floats
-    unit: str
-    origin: pd.Timestamp | None
-    labels: tuple[str, ...] = ()
+_SAMPLE = 200  # cells, from which the kind of a column is told
 
 
 def refuse(column: pd.Series, bad: Flags | pd.Series, problem: str) -> None:
@@ -47,6 +37,14 @@ def text(column: pd.Series) -> pd.Series:
     return column.astype(str).fillna("").str.strip()
 
 
+def sample(column: pd.Series) -> pd.Series:
+    """A few of the cells that are not blank, spread over the whole column."""
+    some = column.iloc[:: len(column) // _SAMPLE + 1]
+    if (blank := is_blank(some)).all():
+        return column[~is_blank(column)].iloc[:_SAMPLE]
+    return some[~blank]
+
+
 def is_blank(column: pd.Series) -> Flags:
     """Which cells are empty, or hold a usual word for a missing value."""
     if column.dtype.kind in "biufmM":
@@ -57,6 +55,8 @@ def is_blank(column: pd.Series) -> Flags:
 def try_numbers(column: pd.Series, decimal: str) -> Floats:
     """The column as floats, with NaN for whatever is not a number."""
     if column.dtype.kind not in "biuf":
+        if decimal == "," and column.dtype == object:  # cells that are numbers already stay so
+            column = column.map(lambda c: str(c).replace(".", ",") if isinstance(c, float) else c)
         cells = text(column).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
         ungrouped = cells.str.replace(f"[^-0-9{decimal}]", "", regex=True)
         cells = cells.mask(cells.str.fullmatch(_GROUPED[decimal]), ungrouped)
@@ -78,6 +78,8 @@ def numbers(column: pd.Series, decimal: str) -> Floats:
             problem += " in a table with decimal commas"
         elif np.isin(values[~np.isnan(values)], (0, 1)).all():
             problem += ": say what each value means with `codes`"
+        else:
+            problem += ": correct the cell, or list its text under `missing`"
         refuse(column, wrong, problem)
     refuse(column, np.isinf(values), "which is infinite")
     return values
@@ -85,23 +87,40 @@ def numbers(column: pd.Series, decimal: str) -> Floats:
 
 def matrix(columns: pd.DataFrame, decimal: str) -> Floats:
     """`numbers` of each column. Thousands of them are converted in one go."""
-    values, plain = np.empty(columns.shape), _are_numeric(columns)
+    values = try_matrix(columns, decimal)
+    refuse_unread(columns, values, decimal)
+    return values
+
+
+def try_matrix(columns: pd.DataFrame, decimal: str) -> Floats:
+    """`try_numbers` of each column."""
+    if (plain := are_numeric(columns)).all():
+        return np.asarray(columns.to_numpy(float, copy=True, na_value=np.nan))
+    values = np.empty(columns.shape)
     values[:, plain] = columns.loc[:, plain].to_numpy(float, na_value=np.nan)
     values[:, ~plain] = all_at_once(columns.loc[:, ~plain], lambda c: try_numbers(c, decimal))
-    for at in np.flatnonzero((~np.isfinite(values) & ~blanks(columns)).any(axis=0)):
-        numbers(columns.iloc[:, at], decimal)  # it names the cell
     return values
+
+
+def refuse_unread(columns: pd.DataFrame, values: Floats, decimal: str) -> None:
+    """Name the first cell that is not blank, though its entry of `values` is no finite number."""
+    gaps = ~np.isfinite(values)
+    for at in np.flatnonzero((gaps & ~blanks(columns)).any(axis=0)) if gaps.any() else ():
+        numbers(columns.iloc[:, at], decimal)
 
 
 def blanks(columns: pd.DataFrame) -> Flags:
     """`is_blank` of each column."""
-    blank, plain = columns.isna().to_numpy(bool, copy=True), _are_numeric(columns)
-    blank[:, ~plain] = all_at_once(columns.loc[:, ~plain], is_blank)
+    blank, plain = columns.isna().to_numpy(bool, copy=True), are_numeric(columns)
+    if not plain.all():
+        blank[:, ~plain] = all_at_once(columns.loc[:, ~plain], is_blank)
     return blank
 
 
-def _are_numeric(columns: pd.DataFrame) -> Flags:
-    return np.array([dtype.kind in "biuf" for dtype in columns.dtypes], bool)
+def are_numeric(columns: pd.DataFrame) -> Flags:
+    """Which columns have a type of numbers."""
+    places, types = pd.factorize(columns.dtypes.to_numpy())
+    return np.array([dtype.kind in "biuf" for dtype in types], bool)[places]
 
 
 def all_at_once(columns: pd.DataFrame, convert: Callable[[pd.Series], Any]) -> Any:
@@ -119,91 +138,24 @@ def require(column: pd.Series, absent: Flags | pd.Series, what: str) -> None:
 
 def labels(column: pd.Series, what: str = "series") -> tuple[Ints, tuple[str, ...]]:
     """Each row's position among the distinct labels, and those labels, with s2 before s10."""
-    cells = text(column).str.normalize("NFC")
-    require(column, cells == "", what)
-    names = sorted(
-        cells.unique(), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(30), name), name)
-    )
+    places, distinct = pd.factorize(column, use_na_sentinel=False)
+    cells = text(pd.Series(distinct)).str.normalize("NFC")
+    require(column, (cells == "").to_numpy()[places], what)
+    names = sorted(cells.unique(), key=natural_order)
     spellings: dict[str, str] = {}
     for name in names:
         plain = re.sub(r"[\x00-\x1f]|[.,;]+$", "", unicodedata.normalize("NFKC", name).casefold())
         other = spellings.setdefault(plain, name)
         if other != name:
             problem = f"and {other!r} elsewhere: spell them alike, or rename one"
-            refuse(column, cells == name, problem)
-    return pd.Index(names).get_indexer(cells).astype(np.int64), tuple(names)
+            refuse(column, (cells == name).to_numpy()[places], problem)
+    return pd.Index(names).get_indexer(cells).astype(np.int64)[places], tuple(names)
 
 
-def times(column: pd.Series, decimal: str) -> Times:
-    """Numbers as they are. Dates and durations in the largest unit that a usual gap fills."""
-    require(column, is_blank(column), "time")
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
-    if column.dtype.kind not in "mM":
-        if np.isnan(try_numbers(column, decimal)).mean() > 0.5:
-            column = _parse(column)
-        else:
-            values = numbers(column, decimal)
-            dates = _compact_dates(values)
-            if dates is None:
-                return Times(values, f"unit of {column.name}", None)
-            column = dates
-    origin = column.min() if column.dtype.kind == "M" else None
-    seconds = (column if origin is None else column - origin) / pd.Timedelta(seconds=1)
-    gaps = np.diff(np.unique(seconds))
-    usual = np.median(gaps) if len(gaps) else 0.0
-    unit = next((name for name, length in _UNITS.items() if usual >= length), "second")
-    return Times(seconds.to_numpy(float) / _UNITS[unit], unit, origin)
-
-
-def steps(column: pd.Series) -> Times:
-    """Labels as the times 0, 1, 2 and so on, in the order in which they first appear."""
-    require(column, text(column) == "", "time")
-    places, names = pd.factorize(text(column))
-    return Times(places.astype(float), "step", None, tuple(names))
-
-
-def _compact_dates(values: Floats) -> pd.Series | None:
-    """Numbers such as 20240131 as dates, if all of them are."""
-    if not ((values > 19000000) & (values < 21000000) & (values % 1 == 0)).all():
-        return None
-    digits = pd.Series(values.astype(int).astype(str))
-    dates = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
-    return dates if dates.notna().all() else None
-
-
-def _parse(column: pd.Series) -> pd.Series:
-    """Text as dates or as durations."""
-    cells = text(column)
-    durations = cells.str.fullmatch(_DURATION)
-    if durations.mean() > 0.5:
-        cells = cells.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
-        parsed = pd.to_timedelta(cells.where(durations | (cells == "0")), errors="coerce")
-    else:
-        parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-        # Text without a year would silently be given one.
-        rest = parsed.isna() & cells.str.contains(r"\d{4}|\d+\W+\w+\W+\d\d")
-        if rest.any():
-            day_first = _day_first(column[rest], cells[rest])
-            others = pd.to_datetime(
-                cells[rest], format="mixed", dayfirst=day_first, errors="coerce", utc=True
-            )
-            parsed = parsed.dt.as_unit("us")
-            parsed[rest.to_numpy()] = others.dt.as_unit("us").array
-    hint = ": for labels in the order of time, set `in_order`" if parsed.isna().all() else ""
-    refuse(column, parsed.isna(), "which is neither a number nor a date" + hint)
-    return parsed
-
-
-def _day_first(column: pd.Series, cells: pd.Series) -> bool:
-    """Whether dates such as 03/04/2024 start with the day, as the whole column shows it."""
-    parts = cells.str.extract(_DAY_AND_MONTH)
-    first, second = parts[0].astype(float), parts[2].astype(float)
-    if (first > 12).any():
-        refuse(column, second > 12, "where the month comes first, unlike in other rows")
-        return True
-    if (second > 12).any():
-        return False
-    unclear = first.notna() & (first != second) & (parts[1] != ".")
-    refuse(column, unclear, "where day and month could be either way: write YYYY-MM-DD")
-    return True
+def joint_labels(columns: list[pd.Series], rows: int) -> tuple[Ints, tuple[str, ...]]:
+    """`labels` of the series that several columns name together, joined like "p01/pre"."""
+    if len(columns) < 2:
+        return labels(columns[0]) if columns else (np.zeros(rows, np.int64), ("all",))
+    parts = [np.array(names, object)[places] for places, names in map(labels, columns)]
+    joined = pd.Series(parts[0], columns[0].index).str.cat(parts[1:], "/")
+    return labels(joined.rename(columns[-1].name))

@@ -20,7 +20,7 @@ def parse_codes(listed: str) -> dict[str, str]:
 
 
 def recode(columns: pd.DataFrame, codes: Mapping[Any, Any], decimal: str) -> Floats:
-    """Each cell's meaning as a number. One that has none is refused, lest it pass for another."""
+    """Each cell's meaning as a number, or infinity if the `codes` do not list it."""
     if not isinstance(codes, Mapping):
         raise InputError(f"`codes` must be a dict such as {{1: 1, 6: 0, 9: None}}, not {codes!r}.")
     given = pd.Series(list(codes.values()), dtype=object)
@@ -34,10 +34,13 @@ def recode(columns: pd.DataFrame, codes: Mapping[Any, Any], decimal: str) -> Flo
         unlisted = np.where(cells.is_blank(column), np.nan, np.inf)
         return np.array(list(map(known.get, _keys(column, decimal), unlisted)))
 
-    values = cells.all_at_once(columns, look_up)
+    return cells.all_at_once(columns, look_up)
+
+
+def refuse_unlisted(columns: pd.DataFrame, values: Floats) -> None:
+    """Refuse a cell that `recode` found no meaning for, lest it pass for another."""
     for at in np.flatnonzero(np.isinf(values).any(axis=0)):
         cells.refuse(columns.iloc[:, at], np.isinf(values[:, at]), "which `codes` does not list")
-    return values
 
 
 def _keys(column: pd.Series, decimal: str) -> list[float | str]:

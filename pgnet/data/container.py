@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgnet.arrays import Flags, Floats, Ints
+from pgnet.data import clock, overview
 from pgnet.errors import InputError, check_choice
 
 _BY_ROW = ("times", "values", "series", "inputs", "rows", "covariates", "depth")
@@ -32,6 +33,7 @@ class Data:
     covariate_names: tuple[str, ...] = ()  # the indicator of a level is named like "site=B"
     kinds: tuple[str, ...] = ()  # each node's stated kind of reading, or ""; or else empty
     depth: Floats | None = None  # (N,) the total behind each row's counts; may be NaN without any
+    notes: tuple[str, ...] = ()  # what was decided in reading, one sentence each
 
     def __post_init__(self) -> None:
         # A model plans its work once, so the arrays must not change behind its back.
@@ -40,10 +42,10 @@ class Data:
                 array.setflags(write=False)
 
     def __repr__(self) -> str:
-        return (
-            f"Data({len(self.nodes)} nodes, {len(self.times):,} rows, "
-            f"{len(self.series_names)} series, {1 - self.seen.mean():.0%} of cells missing)"
-        )
+        return overview.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return overview.as_html(self)
 
     @property
     def seen(self) -> Flags:
@@ -68,19 +70,24 @@ class Data:
             return times
         return (self.origin + pd.to_timedelta(times, self.time_unit)).round("us").as_unit("us")
 
-    def to_numbers(self, times: Any) -> Floats:
-        """Numbers as they are, and dates or durations in `time_unit`."""
-        given = pd.Index(times if pd.api.types.is_list_like(times) else [times])
+    def to_numbers(self, times: Any, what: str = "`times`") -> Floats:
+        """Numbers as they are, and dates or durations in `time_unit`. `what` names them in errors.
+
+        Text is read as a table's would be. A date without a zone is in the table's.
+        """
+        given = clock.arguments(times, what)
+        if given.dtype.kind == "f":
+            return given.to_numpy(float)
+        dated, zone = given.dtype.kind == "M", getattr(self.origin, "tz", None)
+        if self.time_unit not in clock.UNITS or (dated and self.origin is None):
+            kind = "durations" if self.time_unit in clock.UNITS else "plain numbers"
+            raise InputError(f"These are not times like the table's, which are {kind}: see {what}.")
         try:
-            if given.dtype.kind not in "iuf":
-                if self.origin is not None:
-                    given = pd.to_datetime(given, utc=self.origin.tz is not None) - self.origin
-                given = pd.to_timedelta(given) / pd.Timedelta(1, self.time_unit)
+            if dated:
+                given = (given if given.dt.tz else given.dt.tz_localize(zone)) - self.origin
         except (ValueError, TypeError) as error:
             raise InputError(f"These are not times like the table's: {error}") from error
-        if not len(given) or not np.isfinite(given).all():
-            raise InputError("`times` must hold at least one time, and no missing one.")
-        return given.to_numpy(float)
+        return (given / pd.Timedelta(1, self.time_unit)).to_numpy(float)
 
     def interpolate(
         self, columns: Floats, series: Ints, times: Floats, beyond: float | None = None

@@ -51,7 +51,7 @@ def _borders(data: Data, epochs: Any) -> Floats:
         raise InputError(
             f"`epochs` must be a whole number from 1 up, or a list of borders, not {epochs!r}."
         )
-    borders = data.to_numbers(epochs)
+    borders = data.to_numbers(epochs, "`epochs`")
     _check_count(len(borders) - 1)
     if len(borders) < 2 or (np.diff(borders) <= 0).any():
         raise InputError("The epochs' borders must be two or more times, in rising order.")

@@ -1,4 +1,4 @@
-"""Notice a column that tells series or rows apart, before it is taken for a node."""
+"""Notice a column that tells series apart, before they are pooled as readings of one system."""
 
 import re
 
@@ -7,46 +7,31 @@ import pandas as pd
 
 from pgnet.arrays import Floats, Ints
 from pgnet.data.cells import text, try_numbers
-from pgnet.errors import InputError
 
-_LEAST_ROWS, _LEAST_COUNT = 8, 30  # to tell by its name, and by its counting up
-_COUNTER_NAME = re.compile(r"index|row|obs|no|nr|num(ber)?|#", re.IGNORECASE)
-_USUAL_NAME = re.compile(
+USUAL_NAME = re.compile(
     r"(id|series|subj(ect)?|participant|person|patient|rep(licate)?|experiment|trial|run|session"
-    r"|animal|mouse|country|unit|sample)[ _.-]?(id|no|nr|num(ber)?)?|.*[ _.-]id",
+    r"|animal|mouse|country|unit|sample)[ _.-]?(id|no|nr|num(ber)?)?|.*[ _.-]id"
+    r"|alias|user|sub|pid|ppt|vpn?|(?-i:.*[a-z]I[dD])",
     re.IGNORECASE,
 )
 
 
-def refuse_unnamed_series(columns: list[pd.Series], times: Floats, mark: str) -> None:
-    """Raise if one of `columns` looks like the identifier of several series.
+def find_identifier(columns: pd.DataFrame, times: Floats, mark: str) -> tuple[str, str] | None:
+    """A sentence on the one of `columns` that looks like the identifier of series, and its name.
 
     Pooling several systems as readings of one would give a wrong network without any sign.
     """
     moments = np.unique(times, return_inverse=True)[1]
     clashes = _pairs(moments)
-    for column in columns:
-        named = bool(_USUAL_NAME.fullmatch(str(column.name)))
-        if (clashes or named) and _identifies(column, moments, clashes, named, mark):
+    for name in sorted(columns.columns, key=lambda name: not USUAL_NAME.fullmatch(name)):
+        named = bool(USUAL_NAME.fullmatch(name))
+        if (clashes or named) and _identifies(columns[name], moments, clashes, named, mark):
             start = "Times repeat, and column" if clashes else "Column"
-            raise InputError(
-                f"{start} {column.name!r} looks like an identifier: give it as `series` if it "
-                "names separate systems, or else list it under `ignore` or `nodes`."
-            )
-
-
-def refuse_row_numbers(columns: pd.DataFrame, mark: str) -> None:
-    """Raise if a column numbers the rows, or is named as an identifier and differs in each."""
-    for name, column in columns.items():
-        named = _USUAL_NAME.fullmatch(str(name)) or _COUNTER_NAME.fullmatch(str(name))
-        if len(column) >= _LEAST_ROWS and (named or column.dtype.kind in "iu"):
-            values = try_numbers(column, mark)
-            distinct = (values % 1 == 0).all() and len(np.unique(values)) == len(values)
-            if distinct and (named or np.ptp(values) + 1 == len(values) >= _LEAST_COUNT):
-                raise InputError(
-                    f"Column {name!r} looks like an identifier of rows: list it under `ignore`, "
-                    "or under `nodes` if it is a measurement."
-                )
+            return (
+                f"{start} {name!r} looks like an identifier: give it as `series` if it names "
+                "separate systems, or else list it under `ignore` or `nodes`."
+            ), name
+    return None
 
 
 def _pairs(keys: Ints) -> int:

@@ -8,10 +8,11 @@ import pandas as pd
 
 from pgnet.arrays import Floats
 from pgnet.data import cells
-from pgnet.data.sheet import plain_name, spelling_of
+from pgnet.data.names import plain_name, quoted, spelling_of
 from pgnet.errors import InputError
 
 KINDS = ("measurements", "counts", "ratings", "binary")
+MOST_LEVELS = 11  # of ratings whose kind is not stated
 
 type Readings = str | Mapping[Any, str | None] | None
 
@@ -46,14 +47,32 @@ def stated_kinds(readings: Readings, nodes: Sequence[str]) -> tuple[str, ...]:
     return tuple(kinds.get(node, "") for node in nodes)
 
 
+def apparent_kinds(values: Floats, stated: tuple[str, ...]) -> list[str]:
+    """Each node's `stated` kind, or else the one that its readings in `values` (N, P) look like."""
+    ordered, readings = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
+    levels = (np.diff(ordered, axis=0) > 0).sum(axis=0) + 1
+    few = levels <= np.minimum(MOST_LEVELS, readings / 2)
+    counts = ~((values % 1 > 0) | (values < 0)).any(axis=0)
+    # Whole numbers up to 100 are more often a slider's than counts.
+    found = np.select(
+        [readings == 0, few & (levels <= 2), few, counts & (np.fmax.reduce(values) > 100)],
+        ["empty", "binary", "ratings", "counts"],
+        "measurements",
+    )
+    return [
+        own or other for own, other in zip(stated or [""] * len(found), found.tolist(), strict=True)
+    ]
+
+
 def with_positions(columns: pd.DataFrame, kinds: tuple[str, ...]) -> pd.DataFrame:
     """The nodes' columns, with ordered categories of ratings as their positions 0, 1, 2...
 
     Where no kind is stated, ordered words are ratings, and ordered numbers keep their values.
     """
     columns = columns.copy(deep=False)
-    for at, dtype in enumerate(columns.dtypes):
-        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+    types = columns.dtypes.to_numpy()
+    for at in np.flatnonzero(~cells.are_numeric(columns)):
+        if isinstance(dtype := types[at], pd.CategoricalDtype) and dtype.ordered:
             kind, levels = kinds[at] if kinds else "", pd.Series(dtype.categories)
             worded = (np.isnan(cells.try_numbers(levels, ".")) & ~cells.is_blank(levels)).any()
             if kind == "ratings" or (worded and kind in ("", "binary")):
@@ -94,6 +113,6 @@ def _kind(word: object) -> str:
 def _node(name: str, nodes: Sequence[str]) -> str:
     """The table's own spelling of a node's name."""
     if (node := spelling_of(name, nodes)) is None:
-        shown = ", ".join(map(repr, nodes[:8])) + (" and more" if len(nodes) > 8 else "")
+        shown = quoted(nodes)
         raise InputError(f"`readings` names {name!r}, which is no node: the nodes are {shown}.")
     return node

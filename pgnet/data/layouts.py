@@ -3,55 +3,53 @@
 import numpy as np
 import pandas as pd
 
-from pgnet.data import cells
-from pgnet.data.sheet import plain_name
+from pgnet.data import cells, node_rows
+from pgnet.data.names import find, plain_name
+from pgnet.data.roles import Roles
+from pgnet.data.table import Table, without_label_rows, without_padding
 from pgnet.errors import InputError
 
-NAME_HEADERS = ("node", "variable", "name", "gene", "item", "region", "channel")
 _VALUES = ("value", "reading", "expression", "score", "vote", "y")
 
 
-def from_rows(frame: pd.DataFrame, time: str, ignore: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """From one row for each node, named in the first column or in the index.
-
-    The header gives the times, unless a row is named `time`. Columns named in `ignore` are dropped
-    here; the other names are returned, as they must be rows'.
-    """
-    if frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(names="", allow_duplicates=True)
-    headers, unwanted = frame.columns.map(plain_name), list(map(plain_name, ignore))
-    blank = cells.blanks(frame)
-    frame = frame.loc[:, ~headers.isin(unwanted) & ~(blank.all(axis=0) & (headers == ""))]
-    if frame.shape[1] < 2:
-        raise InputError("A table with nodes in rows needs a column of names, and readings.")
-    frame = frame[(cells.text(frame.iloc[:, 0]) != "").to_numpy() | ~blank.all(axis=1)]
-    names = cells.text(frame.iloc[:, 0])
-    cells.require(names, names == "", "name")
-    # Arrays often hold several probes of one gene.
-    repeat = names.groupby(names.to_numpy()).cumcount().to_numpy() + 1
-    unique = [name if k == 1 else f"{name} ({k})" for name, k in zip(names, repeat, strict=True)]
-
-    readings = frame.iloc[:, 1:]
-    turned = pd.DataFrame(readings.to_numpy(object).T, readings.columns, unique, dtype=object)
-    if plain_name(time) not in map(plain_name, unique):
-        turned.insert(0, time, readings.columns)
-    return turned, [name for name in ignore if plain_name(name) not in headers]
+def to_wide(table: Table, roles: Roles) -> Table:
+    """The table with one row for each time and one column for each node, and without padding."""
+    if roles.layout == "rows":
+        return without_padding(node_rows.turned(table, roles), roles)
+    table = without_label_rows(without_padding(table, roles))
+    frame, headers = table.frame, list(map(plain_name, table.frame.columns.tolist()))
+    lacks_time = not {*map(plain_name, roles.time)} <= {*headers}
+    if roles.layout == "wide" and lacks_time and any(map(node_rows.names_nodes, headers[:1])):
+        raise InputError(
+            f"There is no column {roles.time[0]!r}, and the first is {frame.columns[0]!r}: set "
+            "`time`, or if each node has one row, set `layout` to rows."
+        )
+    named = roles.nodes and set(map(plain_name, roles.nodes)) <= set(headers)
+    if lacks_time or (roles.layout == "wide" and (named or table.annotations)):
+        return table
+    used = [*roles.keys, *roles.carried, *roles.ignore]
+    keys = find(roles.keys, frame.columns.tolist())
+    if pair := _long_columns(frame, keys, used, table.decimal, roles.layout == "long"):
+        wide = _from_long(frame, keys, pair, roles.carried)
+        dropped = dict.fromkeys(n for n in roles.ignore if plain_name(n) in headers)
+        return table._replace(frame=wide.assign(**dropped))  # so that `ignore` still finds them
+    return table
 
 
-def long_columns(
-    frame: pd.DataFrame, used: list[str], decimal: str, told: bool
+def _long_columns(
+    frame: pd.DataFrame, keys: list[str], used: list[str], decimal: str, told: bool
 ) -> tuple[str, str] | None:
     """A long table's columns of names and of readings, or None if the table is not long.
 
     It is long if the user `told` so, or if the headers and cells beyond those `used` show it.
     """
     taken = set(map(plain_name, used))
-    left = [name for name in frame.columns if plain_name(name) not in taken]
-    frame = frame.loc[:, ~frame.columns.duplicated()]
-    called = [name for name in left if plain_name(name) in NAME_HEADERS]
+    left = [name for name in frame.columns.tolist() if plain_name(name) not in taken]
+    called = [name for name in left if plain_name(name) in node_rows.NAME_HEADERS]
     valued = [name for name in left if plain_name(name) in _VALUES]
     if not (told or called or (valued and len(left) == 2)):
         return None
+    frame = frame.loc[:, ~frame.columns.duplicated()]
     asked = left if len(left) == 2 else called
     worded = [
         name
@@ -62,17 +60,19 @@ def long_columns(
         worded = called  # the readings are words too, such as ratings
     plain = len(worded) == 1 and (worded[0] in called or {*worded, *valued} == {*left})
     if len(left) == 2 and (told or plain):
-        name = (worded or called or left)[0]
+        # Among numbers alone, readings repeat within a time where names do not.
+        by_repeats = sorted(left, key=lambda name: frame.duplicated([*keys, name]).mean() > 0.2)
+        name = (worded or called or [name for name in by_repeats if name not in valued] or left)[0]
         return name, left[1 - left.index(name)]
     if told or (valued and set(called) & set(worded)):
         raise InputError(
             f"A long table has one column of names and one of readings, but {left} are left: "
-            "give the others as `series`, or under `ignore`."
+            "give the others as `series`, as a second column of `time`, or under `ignore`."
         )
     return None
 
 
-def from_long(
+def _from_long(
     frame: pd.DataFrame, keys: list[str], pair: tuple[str, str], carried: list[str]
 ) -> pd.DataFrame:
     """From one row for each reading, whose node and value are in the columns `pair`.

@@ -10,7 +10,8 @@ import pandas as pd
 
 from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data import cells
-from pgnet.data.sheet import plain_name, read_sheet
+from pgnet.data.names import plain_name
+from pgnet.data.sheet import read_sheet
 from pgnet.errors import InputError
 
 type PairSource = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any] | Iterable[Any]
@@ -61,7 +62,7 @@ def read_pairs(source: PairSource, nodes: tuple[str, ...]) -> Pairs:
 
 def _from_file(path: Path, nodes: tuple[str, ...]) -> tuple[pd.DataFrame, str]:
     words = (*_SOURCES, *_TARGETS, *_PROBABILITIES)
-    frame, decimal = read_sheet(path, words)
+    frame, decimal, *_ = read_sheet(path, words, lambda *_: True)
     first = set(map(plain_name, frame.columns))
     if len(first.intersection(words)) < 2 and not first.isdisjoint(map(plain_name, nodes)):
         row = frame.index.start - 1  # the file has no header, so that row is a pair too

@@ -1,60 +1,70 @@
-"""`pgnet.read`: from a file or a DataFrame to `Data`."""
+"""`pgnet.read`: from a file, a DataFrame or an array to `Data`."""
 
-import difflib
+import contextlib
 import os
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
-from pathlib import Path
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgnet.data import cells
-from pgnet.data.codes import recode
+from pgnet.arrays import Ints
+from pgnet.data import cells, clock, samples, sources, two_clocks
+from pgnet.data import missing as missing_codes
+from pgnet.data.codes import recode, refuse_unlisted
 from pgnet.data.container import Data
 from pgnet.data.covariates import read_covariates
 from pgnet.data.depth import read_depth
-from pgnet.data.identifiers import refuse_row_numbers, refuse_unnamed_series
 from pgnet.data.kinds import Readings, check_kinds, stated_kinds, with_positions
-from pgnet.data.layouts import NAME_HEADERS, from_long, from_rows, long_columns
-from pgnet.data.sheet import plain_name, read_sheet, same_name, spelling_of
-from pgnet.errors import InputError, check_choice
+from pgnet.data.names import Names, as_list, plain_name
+from pgnet.data.roles import Roles
+from pgnet.data.suspects import refuse_suspects
+from pgnet.data.table import Table
+from pgnet.errors import InputError, ReadWarning, check_choice
 
 type Source = Data | pd.DataFrame | str | os.PathLike[str]
-type Names = str | Iterable[Hashable] | None
 
 
 def read(
-    source: str | os.PathLike[str] | pd.DataFrame,
-    time: str = "time",
-    series: str | None = None,
+    source: Any,
+    time: Names = "time",
+    series: Names = None,
     nodes: Names = None,
     inputs: Names = None,
     ignore: Names = None,
     *,
     layout: str = "wide",
-    codes: Mapping[Any, Any] | None = None,
+    step: Any = None,
     in_order: bool = False,
+    missing: Any = None,
+    codes: Mapping[Any, Any] | None = None,
     covariates: Names = None,
     readings: Readings = None,
     depth: str | None = None,
 ) -> Data:
     """Read a table with one row for each time and one column for each node.
 
-    Rows may come in any order, times may be uneven or repeat, and cells may be missing.
+    Rows may come in any order, times may be uneven or repeat, and cells may be missing. Print the
+    result to see what was read.
 
     Args:
-        source: A DataFrame, or the path of a delimited text file, a workbook or a Parquet file.
-        time: The column of times: numbers, dates or durations.
-        series: The column that tells separate systems apart, such as people or experiments.
+        source: A DataFrame, an array, an AnnData, or the path of a file: delimited text, a
+            workbook, Parquet, Feather, SPSS, Stata, `.h5ad` or `.npy`. A list or a dict of these
+            gives one series each.
+        time: The column of times: numbers, dates or durations. Or two columns, as in
+            `["day", "beep"]` or `["date", "clock"]`.
+        series: The column that tells separate systems apart, such as people, or several that do.
         nodes: The columns to use as nodes, in this order. By default, all that have no other role.
         inputs: Columns that hold what was done to the system.
         ignore: Columns to leave out.
         layout: "wide"; "long" for one row a reading, which is noticed where it is plain; or
             "rows" for one row a node.
+        step: In place of `time`, the gap between evenly spaced rows: a number, or a duration.
+        in_order: Whether `time` holds mere labels, which each series has in the order of time.
+        missing: The values that mean a missing reading, such as `[-99, 999]`, or a dict of these
+            by column. An empty list says that there are none, so that none is looked for.
         codes: What each value of the nodes means, as in `{1: 1, 6: 0, 9: None}`.
-        in_order: Whether `time` holds mere labels, which first appear in the order of time.
         covariates: Columns that shift the readings of their own row, such as a batch. Text,
             booleans and categories become one indicator for each level.
         readings: "measurements", "counts", "ratings" or "binary", or a dict of these by node.
@@ -63,84 +73,71 @@ def read(
 
     Raises:
         InputError: If the table cannot be used. The message names the column and the row.
+
+    Warns:
+        ReadWarning: If rows that one code fills were left out.
     """
-    time, series = str(time), None if series is None else str(series)
     check_choice("The layout", layout, "wide", "long", "rows")
-    frame, decimal = _table(source, time, series, layout)
-    if layout == "rows":
-        frame, ignore = from_rows(frame, time, _listed(ignore))
-    frame = _without_padding(frame, decimal)
-    headers = list(map(plain_name, frame.columns))
-    if layout == "wide" and plain_name(time) not in headers and set(headers[:1]) & {*NAME_HEADERS}:
-        raise InputError(
-            f"There is no column {time!r}, and the first is {frame.columns[0]!r}: set `time`, or "
-            "if each node has one row, set `layout` to rows."
-        )
-    keys = _find(frame, [time] if series is None else [time, series])
-    nodes = None if nodes is None else _listed(nodes)
-    inputs, ignore = _listed(inputs), _listed(ignore)
-    covariates, depths = _listed(covariates), [] if depth is None else [str(depth)]
-    named = nodes and set(map(plain_name, nodes)) <= set(headers)
-    if layout == "long" or (layout == "wide" and not named):
-        carried = [*inputs, *covariates, *depths]
-        pair = long_columns(frame, [*keys, *carried, *ignore], decimal, layout == "long")
-        if pair:
-            frame = from_long(frame, keys, pair, carried)
-            ignore = [name for name in ignore if plain_name(name) not in headers]  # nodes are left
+    roles = Roles(
+        time=_time_columns(time, step, in_order),
+        series=as_list(series),
+        nodes=None if nodes is None else as_list(nodes),
+        inputs=as_list(inputs),
+        ignore=as_list(ignore),
+        covariates=as_list(covariates),
+        depth=as_list(depth),
+        layout=layout,
+        in_order=in_order,
+    )
+    table, roles = _with_roles(source, roles)
+    names = _node_names(table, roles)
+    table, times, (members, series_names) = _times_and_series(table, roles, step)
 
-    given = {"time": time, "series": series, "nodes": nodes, "inputs": inputs, "ignore": ignore}
-    given |= {"covariates": covariates, "depth": depths}
-    roles = {role: _find(frame, names) for role, names in given.items()}
-    uses = Counter(name for names in roles.values() for name in names)
-    for name, count in uses.items():
-        if count > 1:
-            both = " and ".join(f"`{r}`" for r in roles for other in roles[r] if other == name)
-            raise InputError(f"Column {name!r} is given twice: under {both}.")
-    others = [name for name in frame.columns if name not in uses]
-    names = others if nodes is None else roles["nodes"]
-    if not names:
-        raise InputError("The table has no columns left to use as nodes.")
-
-    clock = _columns(frame, roles["time"]).iloc[:, 0]
-    if len(frame) < 2:
-        raise InputError(f"Too few rows: column {clock.name!r} has {len(frame)}, and needs 2.")
-    times = cells.steps(clock) if in_order else cells.times(clock, decimal)
-    if series is None:
-        refuse_unnamed_series([c for n, c in frame.items() if n not in uses], times.values, decimal)
-        labels = pd.Series("all", frame.index)
-    else:
-        labels = _columns(frame, roles["series"]).iloc[:, 0]
-    if nodes is None:
-        refuse_row_numbers(frame[list(dict.fromkeys(names))], decimal)
-    members, series_names = cells.labels(labels)
-    order = np.lexsort((times.values, members))
-    columns, kinds = _columns(frame, names), stated_kinds(readings, names)
+    decimal, kinds = table.decimal, stated_kinds(readings, names)
+    columns, shifts = table.columns(names), table.columns(roles.covariates)
+    if missing is not None:
+        both = missing_codes.emptied(table.columns(names + roles.covariates), missing, decimal)
+        columns, shifts = both.iloc[:, : len(names)], both.iloc[:, len(names) :]
     if codes is None:
-        values = cells.matrix(with_positions(columns, kinds), decimal)
+        columns = with_positions(columns, kinds)
+        values = cells.try_matrix(columns, decimal)
     else:
         values = recode(columns, codes, decimal)
+    refuse_suspects(table, roles, times, members, columns, values)
+    if codes is None:
+        cells.refuse_unread(columns, values, decimal)
+    else:
+        refuse_unlisted(columns, values)
+
+    order, notes = np.lexsort((times.values, members)), (*table.notes, *times.notes)
+    if missing is None and codes is None:
+        values, left_out = missing_codes.without_codes(values, columns, members, order)
+        notes += left_out
+        for note in left_out:
+            warnings.warn(note, ReadWarning, stacklevel=2)
     check_kinds(columns, values, kinds)
     totals = None
-    if depth is not None:
-        column = _columns(frame, roles["depth"]).iloc[:, 0]
+    if roles.depth:
+        column = table.columns(roles.depth).iloc[:, 0]
         totals, values = read_depth(column, values, names, kinds, decimal)
-    shifts, shift_names = read_covariates(_columns(frame, roles["covariates"]), decimal)
+    shift_values, shift_names = read_covariates(shifts, decimal)
     return Data(
         times=times.values[order],
         values=values[order],
         nodes=tuple(names),
         series=members[order],
         series_names=series_names,
-        inputs=cells.matrix(_columns(frame, roles["inputs"]), decimal)[order],
-        input_names=tuple(roles["inputs"]),
-        rows=frame.index[order],
+        inputs=cells.matrix(table.columns(roles.inputs), decimal)[order],
+        input_names=tuple(roles.inputs),
+        rows=table.frame.index[order],
         time_unit=times.unit,
         origin=times.origin,
         time_labels=times.labels,
-        covariates=None if shifts is None else shifts[order],
+        covariates=None if shift_values is None else shift_values[order],
         covariate_names=shift_names,
         kinds=kinds,
         depth=None if totals is None else totals[order],
+        notes=notes,
     )
 
 
@@ -149,66 +146,60 @@ def as_data(source: Source) -> Data:
     return source if isinstance(source, Data) else read(source)
 
 
-def _table(source: object, time: str, series: str | None, layout: str) -> tuple[pd.DataFrame, str]:
-    """The cells under their header, and the decimal mark."""
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        if path.suffix.lower() not in (".parquet", ".pq"):
-            if layout == "wide":
-                return read_sheet(path, [time], [*NAME_HEADERS, *_listed(series)])
-            return read_sheet(path, [time] if layout == "long" else [])
-        try:
-            source = pd.read_parquet(path)
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read {path} as Parquet: {error}") from error
-    if not isinstance(source, pd.DataFrame):
-        raise InputError(f"Data must be a path or a DataFrame, not {type(source).__name__}.")
-    return _from_frame(source, [time, series]), "."
+def _with_roles(source: Any, roles: Roles) -> tuple[Table, Roles]:
+    """The table, and the roles under its own names. "day,beep" is two columns, unless it is one."""
+    if any("," in name for name in roles.keys):
+        with contextlib.suppress(InputError):
+            table = sources.load(source, roles)
+            return table, roles.spelt_as_in(table.frame.columns.tolist())
+        roles = roles.with_split_keys()
+    table = sources.load(source, roles)
+    return table, roles.spelt_as_in(table.frame.columns.tolist())
 
 
-def _from_frame(frame: pd.DataFrame, wanted: list[str | None]) -> pd.DataFrame:
-    """Columns named by text, with those levels of the index that were asked for."""
-    frame = frame.set_axis([str(name).strip() for name in frame.columns], axis="columns")
-    for name in filter(None, wanted):
-        if not any(same_name(name, column) for column in frame.columns):
-            for level in frame.index.names:
-                if level is not None and same_name(name, str(level)):
-                    frame[str(level)] = frame.index.get_level_values(level)
-    return frame
+def _time_columns(time: Names, step: Any, in_order: bool) -> list[str]:
+    """The columns of time that the user named, or none if the rows are steps."""
+    if step is None:
+        return as_list(time) or ["time"]
+    if as_list(time) not in ([], ["time"]) or in_order:
+        raise InputError("`step` takes the place of `time` and `in_order`: give only one of them.")
+    return []
 
 
-def _without_padding(frame: pd.DataFrame, decimal: str) -> pd.DataFrame:
-    """Drop empty rows, empty columns without a name, and the row numbers that R and pandas save."""
-    blank = cells.blanks(frame)
-    filled, keep = ~blank.all(axis=1), np.asarray(frame.columns != "")
-    for at in np.flatnonzero(~keep & ~blank.all(axis=0)).tolist():
-        values = cells.try_numbers(frame.iloc[filled, at], decimal)
-        if at > 0 or (values % 1 != 0).any() or len(np.unique(values)) < len(values):
-            row = frame.index[np.argmin(blank[:, at])]
-            raise InputError(f"Column {at + 1} has a value in row {row}, but no name.")
-    return frame.loc[filled, keep]
+def _node_names(table: Table, roles: Roles) -> list[str]:
+    taken = {*roles.named, *table.annotations}
+    others = [name for name in table.frame.columns.tolist() if name not in taken]
+    names = others if roles.nodes is None else roles.nodes
+    if not names:
+        raise InputError("The table has no columns left to use as nodes.")
+    if not roles.time and roles.nodes is None and "time" in map(plain_name, others):
+        raise InputError(
+            "The table has a column 'time': leave out `step`, or list that column under `ignore`."
+        )
+    if len(table.frame) < 2:
+        name = [*roles.time, *names][0]
+        raise InputError(f"Too few rows: column {name!r} has {len(table.frame)}, and needs 2.")
+    return names
 
 
-def _find(frame: pd.DataFrame, wanted: Names) -> list[str]:
-    """The table's own spelling of each name."""
-    columns, found = list(frame.columns), []
-    for name in _listed(wanted):
-        if (column := spelling_of(name, columns)) is None:
-            close = difflib.get_close_matches(name, columns)
-            shown = ", ".join(map(repr, list(dict.fromkeys(close + columns))[:8]))
-            more = f" and {len(columns) - 8} more" if len(columns) > 8 else ""
-            raise InputError(f"There is no column {name!r}: the table has {shown or 'none'}{more}.")
-        found.append(column)
-    return found
-
-
-def _listed(names: Names) -> list[str]:
-    return list(map(str, [] if names is None else [names] if isinstance(names, str) else names))
-
-
-def _columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    columns = frame[list(dict.fromkeys(names))]
-    for name, count in Counter(columns.columns).items():
-        if count > 1:
-            raise InputError(f"The header row has {count} columns named {name!r}.")
-    return columns
+def _times_and_series(
+    table: Table, roles: Roles, step: Any
+) -> tuple[Table, clock.Times, tuple[Ints, tuple[str, ...]]]:
+    """The table, each row's time, and its place among the series with their names."""
+    stamps, labels = table.columns(roles.time), [] if table.series is None else [table.series]
+    parts = samples.take_apart(stamps.iloc[:, 0], roles.in_order) if stamps.shape[1] == 1 else None
+    if parts is not None:
+        note = f"Names such as {stamps.iloc[-1, 0]!r} give a time and a series."
+        table = table._replace(series=parts["series"], notes=(*table.notes, note))
+        stamps, labels = parts[["time"]].set_axis(roles.time, axis=1), [*labels, parts["series"]]
+    labels += [column for _, column in table.columns(roles.series).items()]
+    members, names = cells.joint_labels(labels, len(stamps))
+    if step is not None:
+        times = clock.from_step(step, members)
+    elif len(roles.time) > 1:
+        times = two_clocks.combined(stamps, table.decimal, roles.in_order, members)
+    elif roles.in_order:
+        times = clock.from_labels(stamps.iloc[:, 0], members)
+    else:
+        times = clock.from_column(stamps.iloc[:, 0], table.decimal)
+    return table, times, (members, names)

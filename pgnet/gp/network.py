@@ -13,6 +13,7 @@ from pgnet.arguments import Form, check_counts, check_sampling, is_fixed, is_pri
 from pgnet.arrays import Floats
 from pgnet.data.pairs import PairSource
 from pgnet.data.reader import Source, as_data
+from pgnet.data.usable import unusable_nodes
 from pgnet.errors import FitWarning, InputError, check_choice
 from pgnet.gp.choose import screen
 from pgnet.gp.choose.decide import decide
@@ -155,7 +156,7 @@ class GPNetwork:
             hidden=check_hidden(hidden, data),
             undecided=frozenset(unasked),
         )
-        self._unusable = screen.unusable_nodes(data)
+        self._unusable = unusable_nodes(data)
         self._usable = np.array([name not in self._unusable for name in data.nodes])
         if self._usable.sum() > 1:
             screen.refuse_copies(data.keep_nodes(self._usable))

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pgnet.arrays import Flags, Ints
-from pgnet.data import binary, epochs, memory
+from pgnet.data import binary, epochs, memory, restarts
 from pgnet.data.container import Data
 from pgnet.errors import InputError
 
@@ -24,6 +24,7 @@ class Panel:
     epochs: pd.DataFrame  # start, end and samples
     thresholds: Mapping[str, float]  # of the columns that were split
     overcount: float  # the number of rows over their effective sample size
+    notes: tuple[str, ...] = ()  # on what was decided in reading the table
 
     @classmethod
     def of(cls, data: Data, spans: Any, threshold: Any) -> Self:
@@ -32,12 +33,14 @@ class Panel:
             raise InputError(
                 "HTERGM takes no inputs: make them nodes, or list them under `ignore`."
             )
+        restarts.refuse_overlaid_counters(data)
         spins, thresholds = binary.spins(data, threshold)
         member, table = epochs.cut(data, spans)
         # Rows at one time have no order, so the result must not depend on the one they came in.
         kinds = np.unique(spins, axis=0, return_inverse=True)[1].ravel()
         readings = spins[np.lexsort((kinds, data.times, member))]
-        panel = cls(data.nodes, readings, table, thresholds, memory.overcount(data, spins, member))
+        overcount = memory.overcount(data, spins, member)
+        panel = cls(data.nodes, readings, table, thresholds, overcount, data.notes)
         if (count := len(panel.kept)) < 2:
             raise InputError(f"A network needs two nodes that take both values, not {count}.")
         return panel

@@ -65,6 +65,7 @@ def _settings_to_model(model: dict[str, Any], method: str, belief: Any) -> None:
 def _from_2(result: Record) -> Record:
     """Format 2 took the readings as they were, and had no terms, drivers or groups of series."""
     if "panel" in result.fields:
+        result.fields["panel"].fields["notes"] = ()
         return result
     model = result.fields["fitted"].fields["model"].fields
     no_cells, no_steps = np.zeros((0, 2), np.int64), np.zeros((0, 2))
@@ -80,6 +81,7 @@ def _from_2(result: Record) -> Record:
         "widening": 1.0,
     }
     model["data"].fields |= {"covariates": None, "covariate_names": (), "kinds": (), "depth": None}
+    model["data"].fields["notes"] = ()
     if model["baseline"] is not None:
         model["baseline"].fields["courses"] = None
     return result

@@ -68,7 +68,7 @@ SCHEMA = {
     "data": Kind(
         "Data",
         "times values nodes series series_names inputs input_names rows time_unit origin "
-        "time_labels covariates covariate_names kinds depth",
+        "time_labels covariates covariate_names kinds depth notes",
     ),
     # A network that rewires
     "relaxation": Kind(
@@ -81,6 +81,6 @@ SCHEMA = {
         "panel=_panel problem method sweeps error remarks "
         "means=_means draws=_draws tracked=_tracked",
     ),
-    "panel": Kind("Panel", "nodes readings epochs thresholds overcount"),
+    "panel": Kind("Panel", "nodes readings epochs thresholds overcount notes"),
     "entries": Kind("Entries", "keys values epochs size"),
 }

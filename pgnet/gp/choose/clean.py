@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgnet.arrays import Flags, Floats
+from pgnet.data.usable import unusable_nodes
 from pgnet.gp.choose import evidence, screen
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.courses import choose_courses
@@ -66,7 +67,7 @@ def _stride(stand_in: StandIn, asked: Model) -> StandIn:
         stand_in = _terms(stand_in, replace(asked, undecided=asked.undecided - {"steps"}))
         further = further_stride(stand_in)
     readings = Readings(stride=further * stand_in.model.readings.stride)
-    if further == 1 or screen.unusable_nodes(readings.thinned(asked.data)):
+    if further == 1 or unusable_nodes(readings.thinned(asked.data)):
         return stand_in
     return _with(stand_in, readings=readings, terms=asked.terms, spread=None)
 

@@ -16,9 +16,9 @@ ROUNDS = 4  # in which the readings and the baseline's terms are each chosen giv
 # exploit. Its autoregression carries its level instead.
 ROWS_TO_CENTRE = 15
 
-# Readings have no density if they take this few values, or if this share of them lies on a floor
-# or a ceiling. They are then taken as ordered ratings.
-MOST_LEVELS, FLOOR_SHARE = 11, 0.1
+# Readings have no density if they take few values, or if this share of them lies on a floor or a
+# ceiling. They are then taken as ordered ratings.
+FLOOR_SHARE = 0.1
 ROWS_FOR_TAILS = 50  # of a series, before a warp may pull in its far readings on both sides
 MOST_OUTLIERS = 0.2  # of a node's readings. More would be a second state of the system.
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from pgnet.arrays import Flags, Floats
+from pgnet.data.kinds import MOST_LEVELS
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.autoregression import Autoregression, between_neighbours
@@ -41,7 +42,7 @@ def _is_ordinal(readings: Floats, kind: str) -> bool:
     if kind in ("ratings", "binary", "measurements"):
         return kind != "measurements"
     counts = np.unique(readings, return_counts=True)[1]
-    few = len(counts) <= min(limits.MOST_LEVELS, len(readings) / 2)
+    few = len(counts) <= min(MOST_LEVELS, len(readings) / 2)
     return few or max(counts[[0, -1]]) >= max(limits.FLOOR_SHARE * len(readings), 3)
 
 
@@ -72,9 +73,9 @@ def _logarithms_or_none(stand_in: StandIn, columns: list[Floats]) -> tuple[Warp,
 def _gains(stand_in: StandIn, options: list[tuple[Warp, ...]]) -> Floats:
     """(options, P) each node's log-likelihood under each option, less that under the first.
 
-    It is that of the warped readings plus the log Jacobian, given each reading's past, or given both
-    its neighbours, whichever gains less. The past alone is at its worst far from rest, where any
-    warp that shrinks a response would gain.
+    It is that of the warped readings plus the log Jacobian, given each reading's past, or given
+    both its neighbours, whichever gains less. The past alone is at its worst far from rest, where
+    any warp that shrinks a response would gain.
     """
     values, usable = at_usual_depth(stand_in.data), stand_in.usable
     inner = usable & (stand_in.past.fading[1] > 0) & (stand_in.future.fading[1] > 0)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pgnet.arrays import Floats
 from pgnet.data.container import Data
-from pgnet.data.sheet import same_name
+from pgnet.data.names import same_name
 from pgnet.errors import InputError
 from pgnet.gp.kalman.layout import Drive
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgnet.arguments import check_counts
 from pgnet.arrays import Floats
+from pgnet.data import clock
 from pgnet.data.container import Data
 from pgnet.errors import InputError, check_choice
 
@@ -46,25 +47,14 @@ def check_periods(cycles: Any, data: Data) -> Floats:
     """The periods that the user gave, in the table's unit of time."""
     periods = []
     for given in cycles if pd.api.types.is_list_like(cycles) else [cycles]:
-        try:
-            period = float(given)
-        except (TypeError, ValueError):
-            period = _duration(given, data)
-        if not 0 < period < np.inf:
+        period = clock.amount(given, "A period under `cycles`")
+        if isinstance(period, pd.Timedelta):
+            if data.time_unit not in clock.UNITS:
+                raise InputError(
+                    f"The times are plain numbers: give `cycles` in their unit, not {given!r}."
+                )
+            period /= pd.Timedelta(1, data.time_unit)
+        if not period > 0:
             raise InputError(f"A period under `cycles` must be positive, not {given!r}.")
         periods.append(period)
     return np.unique(periods).astype(float)
-
-
-def _duration(given: Any, data: Data) -> float:
-    try:
-        duration = pd.Timedelta(given)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"A period under `cycles` is a number, or a duration such as '24h', not {given!r}."
-        ) from None
-    if data.time_unit not in ("day", "hour", "minute", "second"):
-        raise InputError(
-            f"The times are plain numbers: give `cycles` in their unit, not {given!r}."
-        )
-    return float(duration / pd.Timedelta(1, data.time_unit))

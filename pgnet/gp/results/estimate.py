@@ -255,7 +255,7 @@ class Estimate(Result):
 
     def notes(self) -> list[str]:
         """What a reader of the edges should know, one sentence each."""
-        notes = list(findings(self.model).values())
+        notes = [*self.data.notes, *findings(self.model).values()]
         if self.model.begin == "rest" and self._inputs is not None:
             notes.append("Each series is taken to be at rest until its inputs begin.")
         return notes + self._cautions()

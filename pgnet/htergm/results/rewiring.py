@@ -100,7 +100,7 @@ class Rewiring(Result):
 
     def notes(self) -> list[str]:
         """What a reader of the edges should know, one sentence each."""
-        notes = []
+        notes = list(self._panel.notes)
         if split := len(self._panel.thresholds):
             notes.append(
                 f"Columns split into low and high: {split:,}, each at its median unless another "
