@@ -52,20 +52,20 @@ def from_step(step: Any, series: Ints) -> Times:
 
 def amount(given: Any, what: str) -> float | pd.Timedelta:
     """An argument that is a number, or a duration such as "2s". `what` begins the message."""
-    moment = arguments([given], what).iloc[0]
+    moment = arguments([given], what, ": give a number, or a duration such as '24h'").iloc[0]
     if isinstance(moment, pd.Timestamp):
         raise InputError(f"{what} is a number, or a duration such as '24h', not {given!r}.")
     return moment
 
 
-def arguments(given: Any, what: str) -> pd.Series:
+def arguments(given: Any, what: str, otherwise: str = "") -> pd.Series:
     """One time or several, as numbers, durations or dates. They are read as a table's would be."""
     column = pd.Series(given if pd.api.types.is_list_like(given) else [given]).infer_objects()
     column = column.reset_index(drop=True).rename(what)
     if not len(column) or cells.is_blank(column).any():
         raise InputError(f"{what} must hold at least one time, and no missing one.")
     try:
-        return column.astype(float) if column.dtype.kind in "iu" else moments(column, ".", "")
+        return column.astype(float) if column.dtype.kind in "iu" else moments(column, ".", otherwise)
     except InputError as error:
         cause = re.sub(r"^Column .*? has (.*) in row \d+,", r"has \1,", str(error))
         cause = cause.split(", or set `in_order`")[0].rstrip(".")

@@ -119,12 +119,13 @@ def _overlap(times: Floats, series: Ints, falls: Flags) -> bool:
     opens, steps = np.diff(series, prepend=-1) != 0, abs(np.diff(times))
     ticks = np.round(times / (_SAME_TIME * np.median(steps[steps > 0])))
     rows = pd.DataFrame({"series": series, "time": ticks, "run": np.cumsum(falls | opens)})
+    rows = rows[np.isin(series, series[falls])]
     later = rows["run"] > rows.groupby("series")["run"].transform("first")
     again = (rows["run"] > rows.groupby(["series", "time"])["run"].transform("first")).sum()
-    shorter = min(later.sum(), (~later & rows["series"].isin(series[falls])).sum())
+    shorter = min(later.sum(), (~later).sum())
     from_the_start = np.mean(times[falls] == times[opens][opens.cumsum() - 1][falls]) > 0.5
-    long = later.sum() >= _SHORTEST_RUN * falls.sum()
-    return bool(again >= max(_SHORTEST_RUN, shorter / 2) or (long and from_the_start))
+    long = rows["run"].value_counts().median() >= _SHORTEST_RUN
+    return bool(long and (from_the_start or again >= max(_SHORTEST_RUN, shorter / 2)))
 
 
 def _crosses(days: pd.Series, times: Floats, series: Ints) -> bool:

@@ -82,6 +82,9 @@ def read_sheet(
             skip_blank_lines=False,
             low_memory=False,
         )
+    except (OSError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}.") from error
     except (csv.Error, pd.errors.ParserError) as error:
         cause = str(error).split("error: ")[-1].strip()
         raise InputError(f"{path} is not a regular table: {cause}.") from error

@@ -85,13 +85,8 @@ def _open(source: Any, roles: Roles) -> Table:
     """The cells of one source, in its own layout."""
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        try:
-            if path.suffix.lower() not in _FORMATS:
-                return _from_sheet(path, roles)
-            path.stat()  # the formats' libraries each report an absent file in their own way
-        except (OSError, EOFError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise InputError(f"Cannot read {path}: {cause}.") from error
+        if path.suffix.lower() not in _FORMATS:
+            return _from_sheet(path, roles)
         kind, reader = _FORMATS[path.suffix.lower()]
         try:
             source = reader(path)
@@ -196,6 +191,11 @@ def _spss(path: Path) -> pd.DataFrame:
     return _whole_where_possible(_extra("pyreadstat", "spss").read_sav(path, user_missing=False)[0])
 
 
+def _stata(path: Path) -> pd.DataFrame:
+    """Values, and not their labels. Stata's missing values . and .a to .z are NaN."""
+    return _whole_where_possible(pd.read_stata(path, convert_categoricals=False))
+
+
 _FORMATS: dict[str, tuple[str, Callable[[Path], Any]]] = {
     ".parquet": ("Parquet", pd.read_parquet),
     ".pq": ("Parquet", pd.read_parquet),
@@ -204,8 +204,5 @@ _FORMATS: dict[str, tuple[str, Callable[[Path], Any]]] = {
     ".h5ad": ("AnnData", lambda path: _extra("anndata", "anndata").read_h5ad(path)),
     ".sav": ("SPSS", _spss),
     ".zsav": ("SPSS", _spss),
-    ".dta": (
-        "Stata",
-        lambda p: _whole_where_possible(pd.read_stata(p, convert_categoricals=False)),
-    ),
+    ".dta": ("Stata", _stata),
 }

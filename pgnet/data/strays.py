@@ -9,14 +9,15 @@ from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data import cells, dates
 from pgnet.data.identifiers import USUAL_NAME
 from pgnet.data.names import words_of
+from pgnet.data.two_clocks import NUMBERED
 
 _LEAST_ROWS, _LEAST_COUNT = 8, 30  # to tell a counter by its name, and by its values alone
 _ROWS_TO_TELL, _CELLS_TO_TELL = 3000, 300_000
 _ROW_NUMBER = re.compile(r"index|row|obs|no|nr|num(ber)?|#|unnamed: 0")
 _COUNTER = re.compile(
-    r"(day|week|beep|prompt|ping|trial|scan|volume|frame|wave|visit|occasion|counter|timestamp)"
-    r"( ?(no|nr|num|number|var|index|id))?"
+    r"(day|week|trial|scan|volume|frame|wave|visit|occasion|counter|timestamp)" + NUMBERED
 )
+_PROMPT = re.compile(f"(beep|prompt|ping){NUMBERED}")
 _UNASSIGNED = re.compile(r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq, STAR
 _OUTER = 50
 _UNIX_TIME = 1e9  # seconds; reached in 2001
@@ -74,7 +75,8 @@ def _by_its_name(name: str, column: Floats) -> str | None:
         return "counts reads that belong to no gene"
     if (column % 1 > 0).any() or np.isnan(column).all():
         return None
-    if _COUNTER.fullmatch(words_of(name)):
+    seldom_falls = (np.diff(column) < 0).mean() < 0.35  # unlike a volume of trade
+    if _PROMPT.fullmatch(words_of(name)) or (_COUNTER.fullmatch(words_of(name)) and seldom_falls):
         return _COUNTS
     named = _ROW_NUMBER.fullmatch(words_of(name)) or USUAL_NAME.fullmatch(name)
     return _NUMBERS_ROWS if named and len(np.unique(column)) == len(column) else None
@@ -98,6 +100,7 @@ def _by_its_values(column: Floats, times: Floats, follows: Flags) -> str | None:
         # A second clock keeps pace with the first, but for a delay that does not add up.
         ahead = np.ptp(np.cumsum(steps - gaps * steps.sum() / gaps.sum()))
         counts_days = np.isin(steps, (0, 1)).all() and steps.sum() > 3 and ahead < 2.5
-        if counts_days or ahead < 1e-3 * steps.sum() or np.nanmin(column) > _UNIX_TIME:
+        slack = 1e-2 if np.nanmin(column) > _UNIX_TIME else 1e-3
+        if counts_days or ahead < slack * steps.sum():
             return "looks like a second clock"
     return None

@@ -11,6 +11,7 @@ from pgnet.data.identifiers import find_identifier
 from pgnet.data.restarts import find_finer_clock, find_restart
 from pgnet.data.roles import Roles
 from pgnet.data.table import Table
+from pgnet.data.two_clocks import unit_of
 from pgnet.errors import InputError
 
 _ROWS_TO_TELL = 50
@@ -25,7 +26,8 @@ def refuse_suspects(
     """
     others, found = _could_be_labels(table, roles), list[tuple[str, str | None]]()
     if not roles.series and table.series is None:
-        unused = others.drop(columns=roles.named, errors="ignore")
+        days = [name for name, column in others.items() if roles.time and unit_of(column)]
+        unused = others.drop(columns=[*roles.named, *days], errors="ignore")
         if identifier := find_identifier(unused, times.values, table.decimal):
             found, series = [identifier], pd.factorize(others[identifier[1]])[0]
             others = others.drop(columns=identifier[1])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgnet.arrays import Flags
-from pgnet.data import cells, dates
+from pgnet.data import cells, dates, samples
 from pgnet.data.names import some, spelling_of
 from pgnet.data.roles import Roles
 from pgnet.errors import InputError
@@ -68,7 +68,7 @@ def without_padding(table: Table, roles: Roles) -> Table:
         if (blank := cells.is_blank(column)).all():
             continue
         lacks_time = len(roles.time) == 1 and spelling_of(roles.time[0], names) is None
-        if at == 0 and lacks_time and dates.are_dates(column):
+        if at == 0 and lacks_time and _tells_the_time(column, table.decimal):
             names[0] = roles.time[0]
         elif at > 0 or blank.any() or not _names_rows(column, table.decimal):
             row = frame.index[np.argmin(blank)]
@@ -81,6 +81,13 @@ def without_padding(table: Table, roles: Roles) -> Table:
 def is_comment(first: pd.Series) -> Flags:
     """Which rows are a program's closing remarks, by their `first` cells: AFNI's, or GEO's."""
     return np.asarray(cells.text(first).str.match(r"#( |$)|!series_matrix"))
+
+
+def _tells_the_time(column: pd.Series, decimal: str) -> bool:
+    """Whether a column holds dates, or names such as T0_rep1. Plain numbers may only count rows."""
+    some = cells.sample(column)
+    worded = np.isnan(cells.try_numbers(some, decimal)).all()
+    return dates.are_dates(column) or (worded and all(map(samples.holds_a_time, cells.text(some))))
 
 
 def _names_rows(column: pd.Series, decimal: str) -> bool:

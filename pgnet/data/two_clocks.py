@@ -12,7 +12,7 @@ from pgnet.errors import InputError
 
 NUMBERED = r"( ?(no|nr|num|number|id|var|index))?"  # as in dayNo and beep_nr
 _DAY_NAME = re.compile(rf"(.* )?(day|date|tag|datum|dag|jour|d[ií]a)s?{NUMBERED}")
-_PROMPT_NAME = re.compile(rf"(beep|prompt|ping|signal|notification|clock|time of day){NUMBERED}")
+_PROMPT_NAME = re.compile(rf"(beep|prompt|ping|notification|clock|time of day){NUMBERED}")
 _CALENDAR = {"year", "quarter", "month", "day", "hour", "minute", "second"}
 _DAY, _HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 # Prompts have no hours. They are spread evenly over half a day, and the other half is the night.

@@ -177,3 +177,13 @@ def test_a_table_of_words_is_told_of_codes():
     with pytest.raises(InputError, match="`codes`"):
         pgnet.read(words)
     assert pgnet.read(words, codes={"low": 0, "high": 1}).values[0].tolist() == [0, 1]
+
+
+def test_an_economy_has_no_counters():
+    rng = np.random.default_rng(0)
+    economy = {
+        "volume": rng.poisson(5000, 50),
+        "gdp": (4e9 * rng.uniform(1, 1.08, 50).cumprod()).round(),
+        "signal": rng.integers(1, 6, 50),
+    }
+    assert pgnet.read(pd.DataFrame(economy).assign(year=range(1970, 2020)), "year").seen.all()

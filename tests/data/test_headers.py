@@ -128,9 +128,10 @@ def test_a_header_that_lacks_its_last_name_is_not_shifted(saved):
         pgnet.read(saved("time,a\n1,7,3\n2,4,1\n3,6,2\n4,2,2\n"))
 
 
-def test_dates_in_a_column_without_a_name_are_the_times(saved, scans):
+def test_dates_or_samples_in_a_column_without_a_name_are_the_times(saved, scans):
     file = saved(scans.set_axis(pd.date_range("2024-01-01", periods=60)), index=True)
     assert pgnet.read(file).times.tolist() == [*range(60)]
+    assert_three_replicates(pgnet.read(saved(by_sample("T{t}_rep{r}").T, index=True)))
 
 
 @pytest.mark.parametrize(

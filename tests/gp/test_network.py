@@ -109,4 +109,4 @@ def test_a_copied_column_is_named(table, copy):
 
 def test_a_total_column_is_named(table):
     with pytest.raises(InputError, match="'total' is a weighted sum of 'a', 'c':"):
-        GPNetwork(table.assign(total=table["a"] + table["c"]))
+        GPNetwork(table.assign(total=table["a"] + 3 * table["c"]))

@@ -63,7 +63,10 @@ def build(space: ParameterSpace) -> pm.Model:
             else:
                 pm.Deterministic(name, values[name], dims="node")
         if len(model.pairs):
-            pm.Deterministic("coupling", values["coupling"], dims=("target", "source"))
+            coupling, root = values["coupling"], pt.sqrt(values["decay"])
+            if model.leaks is not None:  # as in a result's own `coupling`
+                coupling = coupling - model.leaks * pt.outer(root, root)
+            pm.Deterministic("coupling", coupling, dims=("target", "source"))
             pm.Deterministic("weight", space.edge_weights(theta, values, pt), dims="edge")
         if "effects" in values:
             pm.Deterministic("effects", values["effects"], dims=("node", "input"))

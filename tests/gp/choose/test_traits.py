@@ -85,7 +85,7 @@ def test_what_is_found_is_what_was_done():
     frame.loc[200:, ["x2", "x3", "x4"]] += 4
     frame.loc[50:53, "x0":"x7"] = -40.0
     frame.loc[120, "x5"] = 30.0
-    result = network(frame, without=["hidden", "widening"]).fit()
+    result = network(frame, {"missing": []}, without=["hidden", "widening"]).fit()
     outliers, terms = result.outliers(), result.baseline().set_index(["kind", "node"])
     assert outliers.query("whole_row")["row"].unique().tolist() == [50, 51, 52, 53]
     assert (120, "x5", 30.0) in outliers[["row", "node", "reading"]].itertuples(index=False)

@@ -12,7 +12,7 @@ from pgnet.gp.engines.quadratic import QuadraticChain
 def undirected(signs):
     """The documented prior of a pattern of signs: weights, and each option's centre and width."""
     up, down, absent = (signs > 0).sum(), (signs < 0).sum(), (signs == 0).sum()
-    weight = special.beta(0.5 + up + down, 2 + absent)
+    weight = special.beta(0.5 + up + down, 4 + absent)
     weight *= sum(w * p**up * (1 - p) ** down for p, w in [(0.03, 0.1), (0.5, 0.7), (0.97, 0.2)])
     return [(weight, size, size / n) for size in np.geomspace(0.15, 0.45, 5) for n in (2, 4)]
 

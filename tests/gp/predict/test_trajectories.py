@@ -52,7 +52,7 @@ def test_bands_fills_and_forecasts_hold_the_truth(chain):
     assert ahead["time"].unique().tolist() == dates[200:].tolist()
     assert (abs(ahead["mean"] - readings[nodes][200:].to_numpy().ravel()) < 3.5 * ahead["sd"]).all()
     pd.testing.assert_frame_equal(result.trajectories(dates[200:].astype(str), noise=True), ahead)
-    with pytest.raises(pgnet.InputError, match="not times like"):
+    with pytest.raises(pgnet.InputError, match="'soon', which is neither a number nor a date"):
         result.trajectories(["soon"])
 
 
