@@ -108,7 +108,8 @@ def test_notebook():
     check = """
 for found in (result, gappy):
     ranked = found.edges().set_index(["source", "target"])
-    assert set(ranked.index[:3]) <= set(twins) and ranked["selected"][twins].sum() >= 4
+    assert set(ranked.index[:3]) <= set(twins) and (ranked["probability"][twins] > 0.5).sum() >= 4
+assert result.edges().set_index(["source", "target"])["selected"][twins].sum() >= 4
 assert all(found.converged for found in (result, gappy, small, full))
 """
     notebook.cells.append(nbformat.v4.new_code_cell(check))

@@ -65,7 +65,9 @@ def arguments(given: Any, what: str, otherwise: str = "") -> pd.Series:
     if not len(column) or cells.is_blank(column).any():
         raise InputError(f"{what} must hold at least one time, and no missing one.")
     try:
-        return column.astype(float) if column.dtype.kind in "iu" else moments(column, ".", otherwise)
+        return (
+            column.astype(float) if column.dtype.kind in "iu" else moments(column, ".", otherwise)
+        )
     except InputError as error:
         cause = re.sub(r"^Column .*? has (.*) in row \d+,", r"has \1,", str(error))
         cause = cause.split(", or set `in_order`")[0].rstrip(".")

@@ -70,6 +70,11 @@ def test_days_alone_are_refused_with_the_way_on(diary, hint):
         assert len(pgnet.read(table, day, "id", ignore=time[1]).times) == 180
 
 
+def test_the_days_of_one_person_are_no_series(diary, hint):
+    alone = diary.query("id == 1").drop(columns=["id", "hours"])
+    assert hint(r"^The clock.*`time`, as in (\S+)\.", alone, time="beep") == ["day", "beep"]
+
+
 def test_one_message_names_the_series_and_the_days(diary):
     with pytest.raises(InputError, match=r"'id' looks like an identifier.*as in day,beep"):
         pgnet.read(diary.drop(columns="hours"), "beep")
