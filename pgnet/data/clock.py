@@ -64,13 +64,13 @@ def arguments(given: Any, what: str, otherwise: str = "") -> pd.Series:
     column = column.reset_index(drop=True).rename(what)
     if not len(column) or cells.is_blank(column).any():
         raise InputError(f"{what} must hold at least one time, and no missing one.")
+    if column.dtype.kind in "iuf" and np.isfinite(column).all():
+        return column.astype(float)
     try:
-        return (
-            column.astype(float) if column.dtype.kind in "iu" else moments(column, ".", otherwise)
-        )
+        return moments(column, ".", otherwise)
     except InputError as error:
         cause = re.sub(r"^Column .*? has (.*) in row \d+,", r"has \1,", str(error))
-        cause = cause.split(", or set `in_order`")[0].rstrip(".")
+        cause = re.sub(r"(, or set `in_order`.*|: correct or delete that row)?\.$", "", cause)
         raise InputError(f"{what} {cause}.") from None
 
 

@@ -11,6 +11,7 @@ from pgnet.arrays import Flags, Floats, Ints
 from pgnet.data import clock, overview
 from pgnet.errors import InputError, check_choice
 
+_LEAST_COMPACT_DATE = 19000000  # a number such as 20240316 is a date, where the times are dates
 _BY_ROW = ("times", "values", "series", "inputs", "rows", "covariates", "depth")
 
 
@@ -76,6 +77,12 @@ class Data:
         Text is read as a table's would be. A date without a zone is in the table's.
         """
         given = clock.arguments(times, what)
+        if (
+            given.dtype.kind == "f"
+            and self.origin is not None
+            and given.min() > _LEAST_COMPACT_DATE
+        ):
+            given = clock.arguments(given.astype(str), what)
         if given.dtype.kind == "f":
             return given.to_numpy(float)
         dated, zone = given.dtype.kind == "M", getattr(self.origin, "tz", None)

@@ -218,6 +218,10 @@ def test_arguments_are_read_as_the_table_is():
     data = read_times(["01.04.2024", "02.04.2024", "05.04.2024"])
     assert data.to_numbers(["03.04.2024", "2024-04-04", "5 Apr 2024"]).tolist() == [2, 3, 4]
     assert data.to_numbers(["36h"]).tolist() == [1.5]
+    assert data.to_numbers([20240403, 20240404]).tolist() == [2, 3]
+    assert read_times([1, 2, 3]).to_numbers([202401.0]).tolist() == [202401]
+    with pytest.raises(InputError, match=r"`times` has 'inf', which is not a number\.$"):
+        data.to_numbers([1, np.inf])
     with pytest.raises(InputError, match="`times` has '03/04/2024', where day and month could be"):
         data.to_numbers("03/04/2024")
     berlin = pd.date_range("2024-03-01", periods=3, freq="h", tz="Europe/Berlin")
