@@ -86,7 +86,7 @@ def is_comment(first: pd.Series) -> Flags:
 def _tells_the_time(column: pd.Series, decimal: str) -> bool:
     """Whether a column holds dates, or names such as T0_rep1. Plain numbers may only count rows."""
     some = cells.sample(column)
-    worded = np.isnan(cells.try_numbers(some, decimal)).all()
+    worded = bool(np.isnan(cells.try_numbers(some, decimal)).all())
     return dates.are_dates(column) or (worded and all(map(samples.holds_a_time, cells.text(some))))
 
 
