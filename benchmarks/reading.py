@@ -1,12 +1,13 @@
 """The time of `pgnet.read` beside that of pandas alone, and of `pgnet check`."""
 
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from commands import run
+from timing import best_time
 
 import pgnet
 
@@ -35,25 +36,13 @@ def tables():
         yield f"a million ratings of 1,000 people, {name}", table, {"series": "id"}, dates
 
 
-def fastest(function, *arguments, **options):
-    """The least processor seconds of three calls."""
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        function(*arguments, **options)
-        seconds.append(time.process_time() - start)
-    return min(seconds)
-
-
 def compare():
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "table.csv"
         for name, table, options, for_pandas in tables():
             table.to_csv(file, index=False)
-            ours, theirs = (
-                fastest(pgnet.read, file, **options),
-                fastest(pd.read_csv, file, **for_pandas),
-            )
+            ours = best_time(partial(pgnet.read, file, **options))
+            theirs = best_time(partial(pd.read_csv, file, **for_pandas))
             yield {
                 "table": name,
                 "pgnet": f"{ours:.2f}",

@@ -13,7 +13,7 @@ from pgnet.data.usable import unusable_nodes
 if TYPE_CHECKING:
     from pgnet.data.container import Data
 
-_NODES_SHOWN = 40
+_AS_SHOWN = {"float_format": "{:.4g}".format, "na_rep": "", "max_rows": 40}  # the table of nodes
 _LONG_GAP = 50  # median gaps. One that is also longer than all the rest may be a mistyped time.
 _FEW_ROWS, _FEW_TIMES = 30, 3
 
@@ -33,24 +33,23 @@ def short_form(data: "Data") -> str:
 
 def as_text(data: "Data") -> str:
     """The whole overview, for a terminal."""
-    facts = [f"  {name + ':':<12}{text}" for name, text in _facts(data).items()]
-    nodes = _nodes(data).to_string(float_format="{:.4g}".format, na_rep="", max_rows=_NODES_SHOWN)
-    return "\n".join([heading(data), *facts, "", nodes, "", *_remarks(data)])
+    nodes = _nodes(data)
+    facts = [f"  {name + ':':<12}{text}" for name, text in _facts(data, nodes["kind"]).items()]
+    return "\n".join([heading(data), *facts, "", nodes.to_string(**_AS_SHOWN), "", *_remarks(data)])
 
 
 def as_html(data: "Data") -> str:
     """The whole overview, for a notebook. Users' text is escaped."""
-    facts = pd.Series(_facts(data)).to_frame()
+    nodes = _nodes(data)
+    facts = pd.Series(_facts(data, nodes["kind"])).to_frame()
     with pd.option_context("display.max_colwidth", None):
-        tables = facts.to_html(header=False) + _nodes(data).to_html(
-            float_format="{:.4g}".format, na_rep="", max_rows=_NODES_SHOWN
-        )
+        tables = facts.to_html(header=False) + nodes.to_html(**_AS_SHOWN)
     remarks = "".join(f"<p>{html.escape(remark)}</p>" for remark in _remarks(data))
     return f"<p><b>{heading(data)}</b></p>{tables}{remarks}"
 
 
-def _facts(data: "Data") -> dict[str, str]:
-    lengths, kinds = np.bincount(data.series), pd.Series(apparent_kinds(data.values, data.kinds))
+def _facts(data: "Data", kinds: pd.Series) -> dict[str, str]:
+    lengths = np.bincount(data.series)
     rows = "-".join(dict.fromkeys(f"{count:,}" for count in (lengths.min(), lengths.max())))
     facts = {
         "series": f"{some(data.series_names, 6)}; {rows} rows each" * (len(lengths) > 1),

@@ -39,8 +39,8 @@ def judge(sketch: Sketch, with_leaks: bool, with_widening: bool) -> Misfit:
         law = np.unravel_index(plain.argmax(), plain.shape)
         tried = [one for one in (pairs.leaks(leak, *law) for leak in _LEAKS) if pairs.allow(one)]
         found = [pairs.logliks(one[pairs.ends]) for one in tried]
-        gains = [pairs.marginal(one) - pairs.marginal(plain) for one in found]
-        if gains and evidence.favours(evidence.averaged(gains), limits.LEAK_LOG_ODDS):
+        gains = np.array([pairs.marginal(one) for one in found]) - pairs.marginal(plain)
+        if found and evidence.favours(evidence.averaged(gains), limits.LEAK_LOG_ODDS):
             leaks, logliks = tried[np.argmax(gains)], found[np.argmax(gains)]
     by_widening = special.logsumexp(logliks, axis=(0, 1))
     return Misfit(leaks, widening.likeliest(by_widening, limits.SCATTER_LOG_ODDS))

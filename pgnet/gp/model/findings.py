@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgnet.data.names import some
 from pgnet.gp.model.baseline import NO_COURSE
 
 if TYPE_CHECKING:
@@ -20,9 +21,7 @@ def findings(model: "Model") -> dict[str, str]:
 
 def listed(items: Iterable[Any]) -> str:
     """The first few `items` between commas, and how many more there are."""
-    names = list(map(str, items))
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+    return some(list(items), _NAMES_SHOWN)
 
 
 def _counted(count: int | np.integer, noun: str) -> str:

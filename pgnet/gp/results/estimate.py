@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from pgnet.data.names import quoted
 from pgnet.errors import InputError
 from pgnet.gp.model.findings import findings
 from pgnet.gp.model.statement import Model
@@ -261,10 +262,8 @@ class Estimate(Result):
         return notes + self._cautions()
 
     def _cautions(self) -> list[str]:
-        shown = ", ".join(map(repr, self.unmatched[:_NAMES_SHOWN]))
-        more = len(self.unmatched) - _NAMES_SHOWN
-        rest = f" and {more:,} more" if more > 0 else ""
-        unknown = f"These names match no node, so their pairs were left out: {shown}{rest}."
+        shown = quoted(self.unmatched, _NAMES_SHOWN)
+        unknown = f"These names match no node, so their pairs were left out: {shown}."
         return [unknown] * bool(self.unmatched) + super()._cautions()
 
     def summary(self) -> str:
