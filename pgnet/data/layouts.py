@@ -16,6 +16,7 @@ def to_wide(table: Table, roles: Roles) -> Table:
     """The table with one row for each time and one column for each node, and without padding."""
     if roles.layout == "rows":
         return without_padding(node_rows.turned(table, roles), roles)
+    roles = roles.with_split_keys(table.frame.columns.tolist())
     table = without_label_rows(without_padding(table, roles))
     frame, headers = table.frame, list(map(plain_name, table.frame.columns.tolist()))
     lacks_time = not {*map(plain_name, roles.time)} <= {*headers}

@@ -33,7 +33,8 @@ def turned(table: Table, roles: Roles) -> Table:
     """
     headers = {*map(plain_name, table.frame.columns)}
     names, readings = _names_and_readings(table, roles)
-    plain = set(map(plain_name, names.tolist()))
+    roles = roles.with_split_keys(listed := names.tolist())
+    plain = set(map(plain_name, listed))
     in_header = [name for name in roles.time[:1] if plain_name(name) not in plain]
     _refuse_annotations(readings, table.decimal, roles, bool(in_header))
     if in_header and readings.columns.str.fullmatch(f"(?i){samples.REPLICATE}|").all():
@@ -44,7 +45,7 @@ def turned(table: Table, roles: Roles) -> Table:
     numeric = cells.are_numeric(readings).all() and not plain & {*map(plain_name, roles.labels)}
     cell_type = float if numeric else object
     values = readings.to_numpy(cell_type, na_value=np.nan).T
-    frame = pd.DataFrame(values, readings.columns, pd.Index(names, object), dtype=cell_type)
+    frame = pd.DataFrame(values, readings.columns, pd.Index(listed, object), cell_type, copy=False)
     # Empty columns stand for those that were ignored, so that `ignore` still finds them.
     gone = [name for name in roles.ignore if plain_name(name) in headers - plain]
     frame = frame.assign(**dict.fromkeys(gone), **dict.fromkeys(in_header, frame.index))

@@ -1,6 +1,5 @@
 """`pgnet.read`: from a file, a DataFrame or an array to `Data`."""
 
-import contextlib
 import os
 import warnings
 from collections.abc import Mapping
@@ -89,7 +88,9 @@ def read(
         layout=layout,
         in_order=in_order,
     )
-    table, roles = _with_roles(source, roles)
+    table = sources.load(source, roles)
+    header = table.frame.columns.tolist()
+    roles = roles.with_split_keys(header).spelt_as_in(header)
     names = _node_names(table, roles)
     table, times, (members, series_names) = _times_and_series(table, roles, step)
 
@@ -144,17 +145,6 @@ def read(
 def as_data(source: Source) -> Data:
     """`Data` as it is; anything else read with the default settings."""
     return source if isinstance(source, Data) else read(source)
-
-
-def _with_roles(source: Any, roles: Roles) -> tuple[Table, Roles]:
-    """The table, and the roles under its own names. "day,beep" is two columns, unless it is one."""
-    if any("," in name for name in roles.keys):
-        with contextlib.suppress(InputError):
-            table = sources.load(source, roles)
-            return table, roles.spelt_as_in(table.frame.columns.tolist())
-        roles = roles.with_split_keys()
-    table = sources.load(source, roles)
-    return table, roles.spelt_as_in(table.frame.columns.tolist())
 
 
 def _time_columns(time: Names, step: Any, in_order: bool) -> list[str]:

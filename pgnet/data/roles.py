@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from pgnet.data.names import find
+from pgnet.data.names import find, spelling_of
 from pgnet.errors import InputError
 
 _ROLES = ("time", "series", "nodes", "inputs", "ignore", "covariates", "depth")
@@ -44,15 +44,19 @@ class Roles:
     @property
     def labels(self) -> list[str]:
         """The columns that must stay text, so that 02 is not 2, nor 1.10 the same as 1.1."""
-        return self.keys if self.in_order else self.series
+        return with_parts(self.keys if self.in_order else self.series)
 
-    def with_split_keys(self) -> Self:
-        """The same roles, where a `time` such as "day,beep" or such a `series` is two columns."""
-        time, series = (
-            [part.strip() for name in names for part in name.split(",")]
-            for names in (self.time, self.series)
-        )
-        return replace(self, time=time, series=series)
+    def with_split_keys(self, columns: Sequence[str]) -> Self:
+        """The same roles, where a `time` or a `series` such as "day,beep" is two columns.
+
+        A name with a comma that one of the `columns` has stays whole.
+        """
+
+        def split(names: list[str]) -> list[str]:
+            whole = [name for name in names if "," not in name or spelling_of(name, columns)]
+            return [part for name in names for part in ([name] if name in whole else _parts(name))]
+
+        return replace(self, time=split(self.time), series=split(self.series))
 
     def spelt_as_in(self, columns: Sequence[str]) -> Self:
         """The same roles under the table's own names. A column may have only one."""
@@ -63,3 +67,12 @@ class Roles:
             both = " and ".join(f"`{r}`" for r in found for other in found[r] if other == name)
             raise InputError(f"Column {name!r} is given twice: under {both}.")
         return replace(self, **found)  # type: ignore[arg-type]
+
+
+def with_parts(names: list[str]) -> list[str]:
+    """All columns that the `names` may mean, before a header shows which have a comma in them."""
+    return list(dict.fromkeys([*names, *(part for name in names for part in _parts(name))]))
+
+
+def _parts(name: str) -> list[str]:
+    return [part.strip() for part in name.split(",")]

@@ -7,6 +7,7 @@ import io
 import itertools
 import re
 import statistics
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from pgnet.errors import InputError
 FORMATS = "CSV, TSV, Excel, Parquet, Feather, SPSS, Stata, AnnData (.h5ad) and NumPy (.npy)"
 _SEPARATORS = ",;\t| "
 _SAMPLE_LINES, _FEWEST_LINES, _SAMPLE_CHARACTERS = 300, 12, 100_000
+_MANY_COLUMNS = 1000  # from which pandas is faster on the whole file than on its parts
 _SAMPLE_CELLS = 40  # of a line, from which the separator and the decimal mark are told
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*([.\s]\d{3})*,\d+(e[-+]?\d+)?", re.IGNORECASE)
@@ -62,26 +64,29 @@ def read_sheet(
             empty cells is kept.
     """
     try:
-        text = _text_of(path, clues)
+        text, source = _text_of(path, clues)
         lines = _first_lines(text)
         shape = _find_table(lines, clues, stepped)
         header, decimal = shape.header, _decimal_mark(shape, used)
         dialect = {"delimiter": shape.separator, "quoting": _quoting(text, shape)}
         labels = {at: str for at, name in enumerate(header) if texts(at, name)}
         by_column = {at: _NO_VALUE for at in range(len(header)) if at not in labels}
-        frame = pd.read_csv(
-            io.BytesIO(text.encode()),
-            **dialect,
-            decimal=decimal,
-            skiprows=shape.top,
-            names=range(len(header)),
-            dtype=labels,
-            keep_default_na=False,
-            na_values=by_column if labels else _NO_VALUE,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        )
+        # A long column may come as numbers in one part and text in another. `cells` takes both.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                source,
+                **dialect,
+                decimal=decimal,
+                skiprows=shape.top,
+                names=range(len(header)),
+                dtype=labels,
+                keep_default_na=False,
+                na_values=by_column if labels else _NO_VALUE,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                compression=None,
+                low_memory=len(header) < _MANY_COLUMNS,
+            )
     except (OSError, EOFError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}.") from error
@@ -101,14 +106,17 @@ def read_sheet(
     return Table(frame.set_axis(header, axis="columns"), decimal, notes=notes)
 
 
-def _text_of(path: Path, clues: Sequence[str]) -> str:
+def _text_of(path: Path, clues: Sequence[str]) -> tuple[str, Path | io.StringIO]:
+    """A file's text, and what pandas is to parse. It uses several cores only on a file itself."""
     suffix = path.suffix.lower()
     if suffix in workbook.SUFFIXES:
-        return workbook.as_text(path, clues)
+        return (text := workbook.as_text(path, clues)), io.StringIO(text)
     other = InputError(f"{path} is in another format than those that pgnet reads: {FORMATS}.")
     try:
         with (gzip.open if suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            text: str = file.read()
+            text = file.read()
+            # pandas shifts cells where lines end in a carriage return alone.
+            as_it_is = file.newlines in ("\n", "\r\n") and suffix != ".gz" and path.is_file()
     except UnicodeDecodeError as error:
         # Text has no zero byte at its start, unless it is UTF-16 and begins with a mark of that.
         binary = b"\0" in error.object[:1000] and error.object[:2] not in (b"\xff\xfe", b"\xfe\xff")
@@ -117,7 +125,7 @@ def _text_of(path: Path, clues: Sequence[str]) -> str:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'.") from error
     if suffix in _MARKUP or "\0\0" in text[:1000]:
         raise other
-    return text
+    return text, path if as_it_is else io.StringIO(text)
 
 
 def _first_lines(text: str) -> list[str]:

@@ -13,7 +13,7 @@ import pandas as pd
 from pgnet.data import layouts
 from pgnet.data.names import plain_name, quoted, same_name, spelling_of
 from pgnet.data.node_rows import NAME_HEADERS
-from pgnet.data.roles import Roles
+from pgnet.data.roles import Roles, with_parts
 from pgnet.data.sheet import read_sheet
 from pgnet.data.table import Table
 from pgnet.errors import InputError
@@ -65,7 +65,7 @@ def _joined(tables: dict[str, Table], roles: Roles) -> Table:
         own = table.columns(list(table.frame.columns))
         differing = (spelling.keys() ^ set(map(plain_name, own.columns))) - optional
         if roles.nodes is not None:
-            differing &= set(map(plain_name, roles.named))
+            differing &= set(map(plain_name, with_parts(roles.named)))
         if differing:
             odd = [c for c in [*spelling.values(), *own.columns] if plain_name(c) in differing]
             raise InputError(
@@ -115,7 +115,9 @@ def _from_sheet(path: Path, roles: Roles) -> Table:
         return table
 
     labels |= {*NAME_HEADERS}
-    ignored, named = ({*map(plain_name, names)} for names in (roles.ignore, roles.named))
+    ignored, named = (
+        {*map(plain_name, names)} for names in (roles.ignore, with_parts(roles.named))
+    )
 
     def is_text(_: int, name: str) -> bool:
         return plain_name(name) in labels or roles.layout == "long"
@@ -124,13 +126,15 @@ def _from_sheet(path: Path, roles: Roles) -> Table:
         chosen = roles.nodes is None or plain_name(name) in named or roles.layout == "long"
         return chosen and plain_name(name) not in ignored
 
-    return read_sheet(path, roles.time or roles.series, is_text, is_used, not roles.time)
+    return read_sheet(
+        path, with_parts(roles.time or roles.series), is_text, is_used, not roles.time
+    )
 
 
 def _from_frame(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     """Columns named by text, with those levels of the index that have a role."""
     frame = frame.set_axis([str(name).strip() for name in frame.columns], axis="columns")
-    for name in roles.keys:
+    for name in with_parts(roles.keys):
         if not any(same_name(name, column) for column in frame.columns):
             for level in frame.index.names:
                 if level is not None and same_name(name, str(level)):
@@ -165,7 +169,9 @@ def _from_anndata(source: Any, roles: Roles) -> Table:
         )
     readings, about = source.to_df(), _from_frame(source.obs, roles)
     names = list(readings.columns)
-    has_role = [spelling_of(name, list(about.columns)) for name in roles.keys + roles.carried]
+    has_role = [
+        spelling_of(name, list(about.columns)) for name in with_parts(roles.keys) + roles.carried
+    ]
     about = about[[name for name in about.columns if name in has_role or name not in names]]
     readings = readings.drop(columns=about.columns, errors="ignore")
     return Table(pd.concat([about, readings], axis="columns"), annotations=tuple(about.columns))

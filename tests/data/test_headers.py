@@ -225,3 +225,22 @@ def test_a_first_row_of_words_beside_its_time_is_no_row_of_labels(saved):
 def test_a_long_table_whose_names_are_numbers():
     votes = pd.DataFrame({"roll": [1, 1, 2, 2], "cast": [1, 1, 0, 0], "icpsr": [71, 49] * 2})
     assert pgnet.read(votes, "roll", layout="long").nodes == ("71", "49")
+
+
+@pytest.mark.parametrize(("separator", "decimal", "end"), [(",", ".", "\n"), (";", ",", "\r\n")])
+def test_a_file_that_is_parsed_in_parts(saved, recwarn, separator, decimal, end):
+    """Only the last part has words for missing cells, so the parts differ in their types."""
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 2)).round(4)).add_prefix(
+        "x"
+    )
+    table.iloc[-5:, 0] = np.nan
+    options = {"sep": separator, "decimal": decimal, "lineterminator": end, "na_rep": "missing"}
+    file = saved(table.assign(time=table.index, who="01"), encoding="utf-8-sig", **options)
+    data = pgnet.read(file, series="who")
+    np.testing.assert_array_equal(data.values, table)
+    assert (data.series_names, data.rows[-1], len(recwarn)) == (("01",), 300_001, 0)
+
+
+def test_a_byte_order_mark_ahead_of_the_first_reading(saved):
+    data = pgnet.read(saved('\ufeff"1.5",2.5\n3.5,1.5\n'), step=1)
+    assert data.values.tolist() == [[1.5, 2.5], [3.5, 1.5]]
