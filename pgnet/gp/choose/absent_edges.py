@@ -16,7 +16,8 @@ from pgnet.gp.choose import evidence, widening
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.sketch import Sketch
 from pgnet.gp.model import priors
-from pgnet.gp.model.kernel.graph_prior import LOG_NEGATIVE, LOG_POSITIVE, LOG_WEIGHT, SIZE, WIDTH
+from pgnet.gp.model.estimates import log_with_edge, log_without_edge
+from pgnet.gp.model.kernel.graph_prior import LOG_WEIGHT, SIZE, WIDTH
 
 _SHARES = np.array([0.02, 0.08, 0.2, 0.35, 0.5])  # of pairs that are edges
 _LEAKS = (0.25, 0.5, 0.75, 1.0)  # that are tried
@@ -50,10 +51,9 @@ class _Estimates:
     """Each pair's estimate is normal around its leak, plus 0 or a strength from the prior."""
 
     def __init__(self, sketch: Sketch, with_widening: bool) -> None:
-        fit, model, count = sketch.fit, sketch.model, len(sketch.model.pairs)
-        changes, variances = sketch.neighbours.changes[:count], sketch.neighbours.variances[:count]
-        signs = np.sign(np.where(fit.graph[:count], fit.x[:count], fit.gradient[:count]))
-        self._estimates, self._variances = signs * np.sqrt(2 * abs(changes) * variances), variances
+        model, count = sketch.model, len(sketch.model.pairs)
+        variances = self._variances = sketch.neighbours.variances[:count]
+        self._estimates = sketch.neighbours.estimates[:count]
         self._slabs, self._nodes = priors.edge_slabs(model.directed), len(model.data.nodes)
         self.ends = tuple(model.pairs.T)
 
@@ -65,11 +65,11 @@ class _Estimates:
     def logliks(self, leaks: Floats | float) -> Floats:
         """(slabs, shares, widenings) the log-likelihood under each law, with the slab's weight."""
         left, variances = self._estimates - leaks, self._widenings[:, None] * self._variances
-        absent, shares = _log_normal(left, variances), _SHARES[:, None, None]
+        absent, shares = log_without_edge(left, variances), _SHARES[:, None, None]
         return np.array([
             slab[LOG_WEIGHT]
             + np.logaddexp(
-                np.log1p(-shares) + absent, np.log(shares) + _log_slab(left, variances, slab)
+                np.log1p(-shares) + absent, np.log(shares) + log_with_edge(left, variances, slab)
             ).sum(axis=-1)
             for slab in self._slabs
         ])  # fmt: skip
@@ -89,21 +89,12 @@ class _Estimates:
         variances, leaks = self._widenings[wide] * self._variances, np.zeros((self._nodes,) * 2)
         for number in range(_ROUNDS):
             left = self._estimates - leaks[self.ends]
-            odds = _log_slab(left, variances, self._slabs[slab]) - _log_normal(left, variances)
+            odds = log_with_edge(left, variances, self._slabs[slab]) - log_without_edge(
+                left, variances
+            )
             strengths = np.zeros(leaks.shape)
             strengths[self.ends] = left * special.expit(odds + special.logit(_SHARES[share]))
             paths = np.linalg.matrix_power(strengths + strengths.T, 2)
             np.fill_diagonal(paths, 0.0)
             leaks += (leak * paths - leaks) / (2 if number else 1)  # whole steps may swing
         return leaks
-
-
-def _log_slab(values: Floats, variances: Floats, slab: Floats) -> Floats:
-    """The log density of estimates with these `variances`, of strengths from the `slab`."""
-    spread = variances + slab[WIDTH] ** 2
-    above = slab[LOG_POSITIVE] + _log_normal(values - slab[SIZE], spread)
-    return np.logaddexp(above, slab[LOG_NEGATIVE] + _log_normal(values + slab[SIZE], spread))
-
-
-def _log_normal(values: Floats, variances: Floats) -> Floats:
-    return -0.5 * (values**2 / variances + np.log(variances))

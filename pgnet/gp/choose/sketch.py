@@ -16,16 +16,12 @@ from pgnet.gp.choose.quick_fit import asked_nodes
 from pgnet.gp.engines.search.fitter import ROUGH, Fit, Fitter
 from pgnet.gp.engines.search.greedy import climb_roughly
 from pgnet.gp.engines.search.neighbours import Neighbourhood
-from pgnet.gp.engines.search.scores import Counts, Penalty
+from pgnet.gp.engines.search.rough import from_no_edges, search_of
+from pgnet.gp.engines.search.scores import Penalty
 from pgnet.gp.model.candidates import candidates
 from pgnet.gp.model.likelihood import for_all_series
-from pgnet.gp.model.objective import Objective
 from pgnet.gp.model.parameters import DRIVER_PARAMETERS, Values
 from pgnet.gp.model.statement import Model
-
-# BIC takes the prior on an edge to hold the information of one row. It holds that of about so many.
-_ROWS_TO_A_PRIOR = 16
-_LEAST_RATIO = 10  # of rows to that; in a short table, free edges would only fit the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +35,13 @@ class Sketch:
     @classmethod
     def of(cls, model: Model, peaks: int = 2) -> Self:
         """The best of the searches from no edges, at so many of the space's starts."""
-        fitter, penalty = _search_of(model)
-        # Without the inputs' effects at first, the levels may settle on the response.
-        graph = np.arange(fitter.edges) >= len(model.pairs)
-        fits = (climb_roughly(fitter, penalty, graph, start) for start in fitter.origins()[:peaks])
+        fitter, penalty = search_of(model)
+        fits = from_no_edges(fitter, penalty, peaks)
         return max((cls(fitter, penalty, fit) for fit in fits), key=lambda sketch: sketch.evidence)
 
     def continued(self, model: Model) -> Self:
         """The search taken on from here, in a `model` with more rows or more parameters."""
-        fitter, penalty = _search_of(model)
+        fitter, penalty = search_of(model)
         graph, x = self.fit.graph, fitter.origins()[0].x.copy()
         for name, known in self.fitter.space.split(self.fit.x).items():
             if len(known):
@@ -99,16 +93,6 @@ class Sketch:
         errors /= np.sqrt((errors**2).sum(axis=0) / data.seen.sum(axis=0)).clip(1)
         rows = data.seen.any(axis=1)
         return errors[rows], data.seen[rows], data.series[rows]
-
-
-def _search_of(model: Model) -> tuple[Fitter, Penalty]:
-    """The fitter, and a charge for edges that is close to that of the model's own prior.
-
-    BIC's own charge is twice that in a usual table, which would make a driver of many a network.
-    """
-    rows = model.weight * model.likelihood.data.seen.any(axis=1).sum()
-    counts = Counts(max(int(rows / _ROWS_TO_A_PRIOR), _LEAST_RATIO), readings=1.0, others=0)
-    return Fitter(Objective(model), False), Penalty("ebic", model.link_beliefs, counts)
 
 
 def sketched_nodes(model: Model) -> Flags:

@@ -12,6 +12,7 @@ from pgnet.gp.model.statement import Model
 from pgnet.parallel import Workers
 
 MOST_LINKS = 5000  # a Hessian takes one gradient for each, and the square of them in memory
+MOST_SCREENED_NODES = 400  # a gradient takes their cube in time
 _MOST_SWEEP_WORK = 3e6  # microseconds
 _FEW_NODES, _FEW_ROWS, _SHORT_ROWS = 15, 300, 100
 # The most milliseconds of a gradient for the exact chains. Short tables may take more, and have
@@ -84,7 +85,14 @@ def _exact_refusal(model: Model) -> str | None:
 def _laplace_refusal(model: Model) -> str | None:
     if model.graph_is_given or not len(model.link_beliefs):
         return "On given `edges`, `fit()` is the Laplace approximation."
-    return _exact_refusal(model)
+    if model.directed or model.shocks or any(map(is_prior, model.forms.values())):
+        return _exact_refusal(model)
+    if (nodes := len(model.data.nodes)) > MOST_SCREENED_NODES:
+        return (
+            f"An undirected sample takes at most {MOST_SCREENED_NODES} nodes, and this has "
+            f"{nodes:,}: choose fewer `nodes`, or ask for a `directed` network with `regulators`."
+        )
+    return None
 
 
 def _exact_is_cheap(model: Model) -> bool:
@@ -114,7 +122,7 @@ def able(model: Model, method: str) -> list[str]:
     asked = list(ENGINES) if method == "auto" else [method]
     if found := [name for name in asked if ENGINES[name].refusal(model) is None]:
         return found
-    usual = "nuts" if model.graph_is_given else "paths" if _suits_paths(model) else "exact"
+    usual = "nuts" if model.graph_is_given else "paths" if _suits_paths(model) else "laplace"
     raise InputError(ENGINES[usual if method == "auto" else method].refusal(model))
 
 

@@ -17,6 +17,7 @@ AIM = 0.02
 # Arrows mix more slowly than undirected edges. So that engines agree on them closely, chains take
 # several steps for each draw, as far as this many microseconds of one core allow.
 _SPARE_WORK = 25e6
+_MOST_CELLS = 15_000_000  # of the coordinates in all draws that are kept
 _CLEAR = 0.9  # the share of draws from which the chains must also agree on a link's size
 
 
@@ -34,6 +35,12 @@ class Request(NamedTuple):
         """
         spare = min(thinning * self.draws, int(_SPARE_WORK / (step_work * self.chains)))
         return loop.Schedule(self.draws, max(fewest, spare), AIM)
+
+    def within_memory(self, size: int) -> "Request":
+        """The request with fewer draws, if that many of `size` coordinates would fill the memory."""
+        return self._replace(
+            draws=int(np.clip(_MOST_CELLS // (self.chains * size), 10, self.draws))
+        )
 
     def generators(self) -> list[np.random.Generator]:
         """One for each chain, so that no result depends on the number of workers."""

@@ -9,17 +9,20 @@ links stand first in z, in units of the space's width.
 from typing import NamedTuple
 
 import numpy as np
+from joblib import delayed
 from scipy import linalg
 
 from pgnet.arrays import Floats, Ints
+from pgnet.gp.engines.curvature import Curvature, expected_curvature, is_costly, measured_curvature
 from pgnet.gp.engines.quadratic import QuadraticChain
-from pgnet.gp.model.likelihood import for_all_series
+from pgnet.gp.model.kernel.graph_prior import GraphPrior
 from pgnet.gp.model.objective import Objective
-from pgnet.gp.model.optimise import Optimum, factorise, hessian, refine
+from pgnet.gp.model.optimise import Optimum, factorise, refine, threads_for
 from pgnet.gp.model.parameters import ParameterSpace
 from pgnet.progress import Progress
 
 _FIRST_DRAWS = 100
+FEW_REFITS = 6  # where gradients are costly
 _REGROWTHS = 2  # rounds of fitting the likely links and picking them anew
 _BEYOND_DOUBT = 25.0  # a log-likelihood ratio
 _LIKELY_WIDTH = 0.4  # the prior standard deviation of a likely edge's strength
@@ -44,18 +47,43 @@ class Gaussian(NamedTuple):
         return self.precision / space.width**2, slope / space.width
 
 
+class Method(NamedTuple):
+    """How a Gaussian is found."""
+
+    prior: GraphPrior
+    curvature: Curvature = expected_curvature
+    most_refits: float = np.inf  # of the likely links, each left out in turn
+
+
 def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaussian:
     """The Gaussian at a fit of the likely links, found from the MAP estimate."""
-    flat, space = objective.with_link_precision(0.0), objective.space
+    flat, model = objective.with_link_precision(0.0), objective.space.model
+    method = Method(model.graph_prior)
+    if is_costly(objective):
+        method = Method(model.graph_prior, measured_curvature, FEW_REFITS)
     curvature = mode.hessian - np.diag(objective.precision - flat.precision)
     progress.stage("Edge probabilities", None)
-    likely = _likely_links(flat, mode.z, curvature)
+    likely = likely_links(flat, mode.z, curvature, method.prior)
+    if model.hidden or model.normalised:
+        likely = _or_regrown(likely, flat, mode, method, progress)
+    return around(flat, likely, mode.z, mode.hessian, method, progress)
 
-    sparse = flat.with_link_precision((space.width / _LIKELY_WIDTH) ** 2)
-    if space.model.hidden or space.model.normalised:
-        likely = _or_regrown(likely, sparse, mode, progress)
-    z = _fit_edges(sparse, likely, mode.z, mode.hessian, 300)[0]
-    curvature = expected_curvature(flat, z, progress)
+
+def around(
+    flat: Objective,
+    likely: Ints,
+    start: Floats,
+    curvature: Floats,
+    method: Method,
+    progress: Progress,
+) -> Gaussian:
+    """The Gaussian at a fit of the `likely` links, for an objective without a prior on links.
+
+    The fit begins at `start`, where the objective has about that `curvature`.
+    """
+    sparse = _with_likely_width(flat)
+    z = _fit_edges(sparse, likely, start, curvature, 300)[0]
+    curvature = method.curvature(flat, z, progress)
     gaussian = _expand(flat, z, curvature)
     precision, slope = gaussian.precision, gaussian.slope
 
@@ -64,11 +92,21 @@ def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaus
     curvature += np.diag(sparse.precision - flat.precision)
     block = precision[np.ix_(likely, likely)] + np.diag(sparse.precision[likely])
     claims = 0.5 * z[likely] ** 2 / np.linalg.inv(block).diagonal()
-    widening, value = np.ones(len(slope)), sparse(z)[0]
-    for edge, claim in zip(likely, claims, strict=True):
-        if 1 < claim < _BEYOND_DOUBT:
-            loss = _fit_edges(sparse, likely[likely != edge], z, curvature, 8)[1] - value
-            widening[edge] = np.sqrt(np.clip(loss / claim, 0.1, 1.0))
+    in_doubt = (claims > 1) & (claims < _BEYOND_DOUBT)
+    doubtful, claims, value = likely[in_doubt], claims[in_doubt], sparse(z)[0]
+
+    def share_of_claim(at: int) -> float:
+        loss = _fit_edges(sparse, likely[likely != doubtful[at]], z, curvature, 8)[1] - value
+        return float(np.clip(loss / claims[at], 0.1, 1.0))
+
+    ranks = np.linspace(0, len(claims) - 1, int(min(len(claims), method.most_refits)))
+    asked, widening = np.argsort(claims)[ranks.round().astype(int)], np.ones(len(slope))
+    if len(asked):
+        shares = np.array(list(threads_for(sparse, z)(map(delayed(share_of_claim), asked))))
+        # The others' shares fall with the square of the strength, as those that were asked do.
+        squares = z[doubtful] ** 2
+        widening[doubtful] = np.exp(0.5 * squares * np.log(shares).sum() / squares[asked].sum())
+        widening[doubtful[asked]] = np.sqrt(shares)
     # Each fitted number uses up a reading, as in a regression. An edge does so at both its ends.
     readings = flat.weight * flat.likelihood.data.seen.sum()
     left = max(1 - (len(z) - len(slope) + 2 * len(likely)) / readings, 0.1)
@@ -76,24 +114,30 @@ def approximate(objective: Objective, mode: Optimum, progress: Progress) -> Gaus
     return gaussian._replace(precision=precision, slope=left * widening * slope)
 
 
-def _likely_links(flat: Objective, z: Floats, curvature: Floats) -> Ints:
+def likely_links(flat: Objective, z: Floats, curvature: Floats, prior: GraphPrior) -> Ints:
     """The links that are more likely than not, under the Gaussian at z."""
     quadratic = _expand(flat, z, curvature).in_links(flat.space)
-    chain = QuadraticChain(*quadratic, flat.space.model.graph_prior, np.random.default_rng(0))
+    chain = QuadraticChain(*quadratic, prior, np.random.default_rng(0))
     return np.flatnonzero(chain.settle(_FIRST_DRAWS).probabilities > 0.5)
 
 
-def _or_regrown(likely: Ints, sparse: Objective, mode: Optimum, progress: Progress) -> Ints:
+def _with_likely_width(flat: Objective) -> Objective:
+    return flat.with_link_precision((flat.space.width / _LIKELY_WIDTH) ** 2)
+
+
+def _or_regrown(
+    likely: Ints, flat: Objective, mode: Optimum, method: Method, progress: Progress
+) -> Ints:
     """The `likely` links, or links grown from the required ones, whichever have the better BIC.
 
     With every pair coupled, many weak edges can do the work of a slow hidden driver, or of the
     rows' levels. With none, those can do the edges' work. Either start may end on the lower peak.
     """
-    flat, model = sparse.with_link_precision(0.0), sparse.space.model
+    sparse, model = _with_likely_width(flat), flat.space.model
     grown = np.flatnonzero(model.link_beliefs == 1)
     for _ in range(_REGROWTHS):
         z = _fit_edges(sparse, grown, mode.z, mode.hessian, 300)[0]
-        grown = _likely_links(flat, z, expected_curvature(flat, z, progress))
+        grown = likely_links(flat, z, method.curvature(flat, z, progress), method.prior)
 
     def cost(links: Ints) -> float:
         misfit = _fit_edges(sparse, links, mode.z, mode.hessian, 300)[1]
@@ -122,40 +166,6 @@ def _fit_edges(
     factor = factorise(curvature[np.ix_(free, free)])[0]
     z[free], value = refine(restricted, part, factor, iterations, 1e-11)
     return z, value
-
-
-def expected_curvature(objective: Objective, z: Floats, progress: Progress) -> Floats:
-    """The Fisher information at z, plus the priors' precision.
-
-    Away from a peak the observed curvature need not be positive. The information is how the mean
-    gradient at z moves with the parameters that make the data. Drawing those data from the same
-    random numbers keeps the error small in directions that the data barely determine.
-    """
-    normal = _balanced_noise(*objective.likelihood.data.values.shape)
-    white, copies = objective.likelihood.copies(normal), len(normal)
-
-    def gradient_at_z(truth: Floats) -> tuple[float, Floats]:
-        drawn = white.simulate(for_all_series(objective.values(truth)), white.data.values)
-        return objective.with_likelihood(white.with_readings(drawn), objective.weight / copies)(z)
-
-    prior = objective.precision.copy()
-    for name in objective.own_priors:
-        prior[objective.space.slices[name]] = 1.0
-    return np.diag(prior) - hessian(gradient_at_z, z, progress.stage("Edge probabilities", len(z)))
-
-
-def _balanced_noise(rows: int, nodes: int) -> Floats:
-    """Draws (copies, rows, nodes) whose sample correlations at short lags are exactly 0.
-
-    Orthogonal columns do that at lag 0. Copies with the signs of a Hadamard matrix along time
-    cancel the next lags. So fewer copies serve than with independent draws.
-    """
-    count = -(-max(4 * nodes, 100) // rows)
-    period = 4 if nodes <= 20 else 2  # large tables trade a little accuracy for time
-    normal = np.random.default_rng(0).standard_normal((count * rows, nodes))
-    normal = np.linalg.qr(normal).Q.reshape(count, rows, nodes) * np.sqrt(count * rows)
-    signs = linalg.hadamard(period)[:, np.arange(rows) % period]
-    return np.concatenate(signs[:, None, :, None] * normal)
 
 
 def _expand(flat: Objective, z: Floats, curvature: Floats) -> Gaussian:

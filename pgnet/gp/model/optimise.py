@@ -121,10 +121,20 @@ def refine(
     return z + _solve(factor, move, "T"), lowest
 
 
-def finish(function: Function, z: Floats, iterations: int, progress: Progress) -> Optimum:
-    """Polish a rough minimum, judge it by its Newton decrement, and invert its Hessian."""
+def finish(
+    function: Function,
+    z: Floats,
+    iterations: int,
+    progress: Progress,
+    stand_in: Callable[[Floats], Floats] | None = None,
+) -> Optimum:
+    """Polish a rough minimum, judge it by its Newton decrement, and invert its Hessian.
+
+    `stand_in(z)` takes the place of the Hessian, if it is given.
+    """
     for _ in range(4):
-        curvature = hessian(function, z, progress.stage("Standard errors", len(z)))
+        tick = progress.stage("Standard errors", len(z))
+        curvature = stand_in(z) if stand_in else hessian(function, z, tick)
         (factor, ridge), value = factorise(curvature), function(z)[0]
         tick = progress.stage("Polishing", None)
         z, lowest = refine(function, z, factor, min(iterations, 200), 1e-11, tick)

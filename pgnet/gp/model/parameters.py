@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from pgnet.arguments import Form, is_fixed, is_prior, is_word
 from pgnet.arrays import Floats, Ints
@@ -155,6 +156,12 @@ class ParameterSpace:
         pieces = {name: block.mixed(parts[name]) for name, block in self.blocks.items()}
         pieces |= {name: xp.log(parts[name]) for name in self._logged}
         return xp.concatenate([*pieces.values(), np.zeros(1)])
+
+    @functools.cached_property
+    def mixing(self) -> Floats:
+        """The symmetric matrix that takes z to theta, in the coordinates after the links."""
+        _, *others = self.blocks.values()
+        return linalg.block_diag(*(block.mixed(np.eye(block.size)) for block in others))
 
     def pull_back(self, parts: Mapping[str, Floats], bar: Floats) -> Floats:
         """The gradient in the parts, joined, from `bar`, the gradient in `theta(parts)`."""

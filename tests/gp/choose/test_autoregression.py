@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import pgnet
 from pgnet.gp.choose import evidence, spread
-from pgnet.gp.choose.autoregression import Autoregression, Correlation, Past
+from pgnet.gp.choose.autoregression import Autoregression, Correlation, Past, between_neighbours
 
 
 def ragged(seed, rows=70):
@@ -89,3 +89,20 @@ def test_the_marginal_likelihood_of_a_changing_spread_is_close_to_the_integral()
     assert spread._volatility(squares, counts, kept, 0.7, np.zeros(6))[1] == pytest.approx(
         exact, abs=0.15
     )
+
+
+def test_the_likelihood_between_neighbours_is_that_of_a_regression_for_each_node():
+    data = ragged(3)
+    sides = Past(data, data.seen), Past(data, data.seen, backward=True)
+    inner = data.seen & (sides[0].fading[1] > 0) & (sides[1].fading[1] > 0)
+    found = between_neighbours(*sides, data.values, inner)
+    for node, column in enumerate(data.values.T):
+        design, targets = [], []
+        for series in range(3):
+            rows = np.flatnonzero(data.seen[:, node] & (data.series == series))
+            for before, row, after in zip(rows, rows[1:], rows[2:], strict=False):
+                ages = abs(data.times[[before, after]] - data.times[row]) / np.median(data.gaps)
+                design.append([*(column[[before, after]] * np.exp(-ages / m) for m in (1, 8))])
+                targets.append(column[row])
+        (squares,) = np.linalg.lstsq(np.reshape(design, (-1, 4)), targets)[1]
+        assert found[node] == pytest.approx(-0.5 * len(targets) * np.log(squares))

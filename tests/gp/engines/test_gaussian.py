@@ -3,7 +3,7 @@ import pandas as pd
 import reference
 
 from pgnet import GPNetwork
-from pgnet.gp.engines.gaussian import expected_curvature
+from pgnet.gp.engines.curvature import expected_curvature
 from pgnet.gp.model.objective import Objective
 from pgnet.progress import Progress
 

@@ -12,7 +12,6 @@ from pgnet.parallel import Workers
 
 _RUN_WORK = 240e6  # microseconds of one core for all chains, after which they are not run on
 _FEWEST_SWEEPS, _MOST_SWEEPS, _WARM_UP = 500, 20_000, (100, 400)  # of each chain
-_MOST_CELLS = 15_000_000  # of the coordinates in all draws that are kept
 _DECAY_IN_A_STEP, _COARSEST, _FINEST = 0.55, 2, 6  # the last two count steps in a median gap
 # The grid's error falls with the square of its step, so small networks get up to twice the steps.
 _CHEAP_WORK = 15_000  # the nodes times the microseconds of a sweep
@@ -39,8 +38,7 @@ def sample(model: Model, request: Request, workers: Workers) -> Draws:
     most = min(int(_RUN_WORK / (work * request.chains)), _MOST_SWEEPS)
     warm_up = int(np.clip(most // 5, *_WARM_UP))
     chains = [Chain(space, layout, rng, warm_up, most - warm_up) for rng in request.generators()]
-    draws = int(np.clip(_MOST_CELLS // (request.chains * space.size), 10, request.draws))
-    schedule = request._replace(draws=draws).schedule(work, _THINNING, _FEWEST_SWEEPS)
+    schedule = request.within_memory(space.size).schedule(work, _THINNING, _FEWEST_SWEEPS)
     found, chains = run_chains(space, chains, schedule._replace(aim=_AIM), workers)
 
     count, first, second = np.sum([chain.path_sums for chain in chains], axis=0)

@@ -55,6 +55,13 @@ class Neighbourhood:
         self.changes[edges] = _changes(table)
         self.variances[edges] = np.maximum(1 / table.diagonal(), -table.diagonal())
 
+    @property
+    def estimates(self) -> Floats:
+        """(pairs,) each edge's strength, were it in the graph."""
+        fit, count = self._fit, self._count
+        signs = np.sign(np.where(fit.graph, fit.x[:count], fit.gradient[:count]))
+        return signs * np.sqrt(2 * abs(self.changes) * self.variances)
+
     def curvature(self, graph: Graph) -> Curvature | None:
         """The information for a fit of `graph`, if all of its edges were modelled."""
         listed, matrix = self.whole
