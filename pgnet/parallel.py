@@ -4,8 +4,10 @@ import contextlib
 import functools
 import importlib.metadata
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -30,6 +32,7 @@ class Workers(NamedTuple):
     progress: Progress
     threads: bool  # whether the work releases the interpreter's lock
     client: Any = None  # of a Dask cluster, which then does the work
+    deadline: float = np.inf  # of `time.monotonic`, by which chains are to stop
 
     def map(
         self, stage: str, function: Callable[..., Any], items: Sequence[Any], *shared: Any
@@ -106,8 +109,12 @@ def open_workers(
     checkpoint: str | os.PathLike[str] | None,
     progress: bool | None,
     threads: bool,
+    max_minutes: float | None = None,
 ) -> Iterator[Workers]:
     """A pool of `workers` cores on this machine, or of the Dask scheduler at `cluster`."""
+    if not (max_minutes is None or (isinstance(max_minutes, Real) and float(max_minutes) > 0)):
+        raise InputError(f"`max_minutes` must be a positive number, not {max_minutes!r}.")
+    deadline = time.monotonic() + 60 * (max_minutes or np.inf)
     with contextlib.ExitStack() as stack:
         client = None
         if cluster is not None:
@@ -120,4 +127,5 @@ def open_workers(
                 raise InputError(message) from error
         stack.enter_context(threadpool_limits(1))
         folder = None if checkpoint is None else Path(checkpoint).expanduser()
-        yield Workers(workers, folder, stack.enter_context(Progress(progress)), threads, client)
+        bar = stack.enter_context(Progress(progress))
+        yield Workers(workers, folder, bar, threads, client, deadline)

@@ -325,3 +325,10 @@ def test_several_files_are_announced_and_what_was_left_out_is_reported(table, tm
     page = (tmp_path / "out/report.html").read_text()
     assert "row 22 of sub-1, 23 of sub-1" in done.stdout
     assert ("row 22 of sub-1" in page, "sub-1.tsv sub-2.tsv" in page) == (True, True)
+
+
+def test_a_limit_of_time_ends_the_chains_and_the_files_are_written(run, table, rewiring, tmp_path):
+    for frame, command in [(table, "fit"), (rewiring.table, "rewire")]:
+        done = run(frame, "--max-minutes", "0.0001", command=command)
+        assert (done.exit_code, "the time ran out" in done.stdout) == (3, True)
+        assert pd.read_csv(tmp_path / "out/edges.csv")["selected"].any()

@@ -84,6 +84,7 @@ def fit(
     seed: options.Seed = 1,
     method: options.Sampler = "auto",
     draws: options.Draws = 250,
+    max_minutes: options.MaxMinutes = None,
     prior: options.Prior = None,
     required: options.Required = None,
     forbidden: options.Forbidden = None,
@@ -94,7 +95,8 @@ def fit(
     with checked(context) as write:
         data = printing.announced(options.read(context.params))
         model, shared = options.network(data, context.params), options.inference(context.params)
-        result = model.sample(draws, method=method, cluster=cluster, **shared)
+        shared |= {"method": method, "cluster": cluster, "max_minutes": max_minutes}
+        result = model.sample(draws, **shared)
         written = write(result)
     printing.show_network(result, fdr, written)
 
@@ -170,6 +172,7 @@ def rewire(
     criterion: options.Criterion = "bic",
     cluster: options.Cluster = None,
     draws: options.Draws = 1000,
+    max_minutes: options.MaxMinutes = None,
     workers: options.Workers = -1,
     fdr: options.Fdr = 0.1,
     seed: options.Seed = 1,
@@ -180,11 +183,15 @@ def rewire(
         model = pgnet.HTERGM(data, epochs, threshold=options.number_or_word(threshold))
         usual = formulation == "regression" and norm == 1 and criterion == "bic"
         plain = usual and sparsity is None and fusion is None and cluster is None
+        if max_minutes is not None:
+            if method == "relax":
+                raise pgnet.InputError("`max_minutes` stops chains. A relaxation resumes instead.")
+            method = "gibbs"
         if method == "gibbs" and not plain:
             raise pgnet.InputError("Penalties and the other options for relax need --method relax.")
         pool: dict[str, Any] = {"workers": workers, "progress": True}
         if method == "gibbs" or (method == "auto" and plain and model.samples_quickly):
-            result: Rewiring = model.sample(draws, seed, **pool)
+            result: Rewiring = model.sample(draws, seed, max_minutes=max_minutes, **pool)
         else:
             pool |= {"cluster": cluster, "checkpoint": out / _CHECKPOINT}
             result = model.relax(formulation, sparsity, fusion, norm, criterion=criterion, **pool)

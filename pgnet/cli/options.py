@@ -68,6 +68,9 @@ Layout = Annotated[
 ]
 InOrder = Annotated[bool, Option("--in-order", help="The times are labels, in the order of time.")]
 Draws = Annotated[int, Option(metavar="N", help="The least for each of four chains.")]
+MaxMinutes = Annotated[
+    float | None, Option(metavar="N", help="Stop the chains then, with what they have.")
+]
 Penalty = Annotated[float | None, Option(metavar="X", help="For relax. By default, chosen.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 Workers = Annotated[int, Option(metavar="N", help="Threads; -1 for all cores.")]

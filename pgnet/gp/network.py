@@ -271,7 +271,7 @@ class GPNetwork:
 
     def sample(
         self,
-        draws: int = 1000,
+        draws: int = 250,
         seed: int | None = 1,
         *,
         chains: int = 4,
@@ -281,6 +281,7 @@ class GPNetwork:
         forbidden: PairSource | None = None,
         workers: int = -1,
         cluster: str | None = None,
+        max_minutes: float | None = None,
         progress: bool | None = None,
     ) -> Posterior:
         """Draw the parameters by NUTS if `edges` were given, and otherwise the graph with them.
@@ -292,6 +293,8 @@ class GPNetwork:
                 for a Gaussian in place of the likelihood; or "auto" for the first of these that
                 can compute the model at a fair cost.
             cluster: The address of a Dask scheduler, to run chains over graphs on.
+            max_minutes: The time from this call after which chains stop with what they have. They
+                always warm up and take a first few steps.
 
         The other arguments are those of `search`.
 
@@ -309,7 +312,7 @@ class GPNetwork:
             method = "nuts"  # it is exact too, and takes the user's own priors
         if choice.able(model, method)[0] == "nuts" and cluster is not None:
             raise InputError("Only chains over graphs run on a `cluster`.")
-        with open_workers(workers, cluster, None, progress, True) as pool:
+        with open_workers(workers, cluster, None, progress, True, max_minutes) as pool:
             model = _decided(model, pool.progress)
             name, request = choice.pick(model, method), Request(draws, chains, seed)
             found = choice.ENGINES[name].sample(model, request, pool)

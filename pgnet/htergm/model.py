@@ -154,6 +154,7 @@ class HTERGM:
         chains: int = 4,
         method: str = "auto",
         workers: int = -1,
+        max_minutes: float | None = None,
         progress: bool | None = None,
     ) -> "RewiringPosterior":
         """Sample the graphs, and every parameter that is not fixed. See docs/gibbs.md.
@@ -167,6 +168,7 @@ class HTERGM:
             method: "exact", "pseudo" for the pseudo-likelihood, or "auto" for the first while the
                 graphs are sparse enough.
             workers: Threads; -1 for all cores.
+            max_minutes: The time from this call after which chains stop with what they have.
             progress: As in `relax`.
 
         Warns:
@@ -181,7 +183,7 @@ class HTERGM:
         if any(map(is_prior, self._forms.values())):
             raise InputError("For priors of your own, call `pm.sample` on `to_pymc()`.")
         forms = setup.decide(panel, self._forms)
-        with open_workers(workers, None, None, progress, True) as pool:
+        with open_workers(workers, None, None, progress, True, max_minutes) as pool:
 
             def relax(formulation: str) -> Relaxation:
                 return run.relax(panel, self._forms["strength"], Request(formulation), pool)

@@ -1,5 +1,6 @@
-"""Run Markov chains in equal blocks, until they have converged or have used up their work."""
+"""Run Markov chains in equal blocks, until they converge or have used up their work or time."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -72,12 +73,13 @@ def run[C: Chain](
     thinning = max(round(schedule.fewest_steps / (_BLOCKS * length)), 1)
     blocks, steps = [list[Block]() for _ in chains], 0
     while True:
-        stage = f"Sampling, after {steps:,} steps of each chain"
+        stage, began = f"Sampling, after {steps:,} steps of each chain", time.monotonic()
         for at, (chain, new) in enumerate(workers.map(stage, _advanced, chains, length, thinning)):
             chains[at] = chain
             blocks[at] += new
         steps += _ROUND * length * thinning
-        if len(blocks[0]) < _BLOCKS:
+        late = 2 * time.monotonic() - began > workers.deadline  # after one more such round
+        if len(blocks[0]) < _BLOCKS and not late:
             continue
         if len(blocks[0]) == 2 * _BLOCKS:
             blocks = [list(map(_joined, own[::2], own[1::2])) for own in blocks]
@@ -92,8 +94,13 @@ def run[C: Chain](
         problem = verdict.problem(errors, watch(draws), draws)
         settled = problem is None and errors.max(initial=0.0) <= schedule.aim
         room = min(chain.most_steps for chain in chains) - steps
-        if settled or room < _ROUND * length * thinning:
-            kept = np.linspace(0, len(blocks[0]) * length - 1, schedule.draws).round().astype(int)
+        if late and len(blocks[0]) < _BLOCKS:
+            problem = f"the time ran out after {steps:,} steps of each chain, too few to judge them"
+        elif late and problem:
+            problem += ", when the time ran out"
+        if settled or late or room < _ROUND * length * thinning:
+            made = len(blocks[0]) * length
+            kept = np.linspace(0, made - 1, min(schedule.draws, made)).round().astype(int)
             draws = {name: values[:, kept] for name, values in draws.items()}
             probabilities = means.mean(axis=(0, 1), dtype=float).clip(0, 1)
             return Run(chains, steps, probabilities, errors, draws, problem)

@@ -1,8 +1,13 @@
 """The run loop, on two-state chains whose mean and Monte Carlo error are known."""
 
+import itertools
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from pgnet import InputError, parallel
 from pgnet.mcmc import loop
 from pgnet.parallel import open_workers
 
@@ -26,9 +31,9 @@ class Switches:
         return loop.Block(path.mean(axis=0), {"bits": path[kept], "step": steps[kept]})
 
 
-def run(rate, schedule, most_steps=0, bits=3, watch=lambda _: {}, workers=1):
+def run(rate, schedule, most_steps=0, bits=3, watch=lambda _: {}, workers=1, minutes=None):
     chains = [Switches(seed, rate, most_steps, bits) for seed in range(4)]
-    with open_workers(workers, None, None, False, True) as pool:
+    with open_workers(workers, None, None, False, True, minutes) as pool:
         return loop.run(chains, schedule, watch, pool)
 
 
@@ -79,3 +84,28 @@ def test_workers_change_no_draw():
     alone = run(0.2, loop.Schedule(50), 1000)
     together = run(0.2, loop.Schedule(50), 1000, workers=2)
     np.testing.assert_array_equal(together.draws["bits"], alone.draws["bits"])
+
+
+@pytest.mark.parametrize(
+    ("minutes", "rate", "steps", "verdict"),
+    [
+        (1, 0.5, 25, "too few to judge"),
+        (12, 0, 150, "not mixed.*the time ran out"),
+        (99, 0.5, 100, None),
+    ],
+)
+def test_chains_stop_before_a_round_that_would_end_too_late(
+    monkeypatch, minutes, rate, steps, verdict
+):
+    clock = SimpleNamespace(monotonic=itertools.count(0, 60).__next__)  # a minute between looks
+    for module in (loop, parallel):
+        monkeypatch.setattr(module, "time", clock)
+    found = run(rate, loop.Schedule(100), 10**6, minutes=minutes)
+    assert (found.steps, found.draws["bits"].shape[1]) == (steps, min(steps, 100))
+    assert re.search(verdict, found.problem) if verdict else found.problem is None
+
+
+@pytest.mark.parametrize("minutes", [0, -1, np.nan, "2"])
+def test_a_limit_of_time_must_be_positive(minutes):
+    with pytest.raises(InputError, match="`max_minutes` must be a positive number"):
+        run(0.5, loop.Schedule(10), minutes=minutes)

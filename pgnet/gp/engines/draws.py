@@ -37,7 +37,7 @@ class Request(NamedTuple):
         return loop.Schedule(self.draws, max(fewest, spare), AIM)
 
     def within_memory(self, size: int) -> "Request":
-        """The request with fewer draws, if that many of `size` coordinates would fill the memory."""
+        """The request with fewer draws, if so many of `size` coordinates would be too large."""
         return self._replace(
             draws=int(np.clip(_MOST_CELLS // (self.chains * size), 10, self.draws))
         )
