@@ -89,15 +89,20 @@ def loglik(times, values, coupling, series=None, **parameters):
     return total
 
 
+def root(covariance):
+    """The symmetric root. Any other would turn with the eigenvectors, which vary by processor."""
+    variances, axes = np.linalg.eigh(covariance)
+    return axes * np.sqrt(variances.clip(0)) @ axes.T
+
+
 def simulate(rng, times, coupling, *, order=2, decay=1.0, rate=1.0, scale=1.0, noise=0.2):
     """Readings (N, P) of one series with mean zero, by exact steps of the state."""
     drift, stationary = system(coupling, decay, rate, order)
-    steps, path = {}, [rng.multivariate_normal(np.zeros(len(drift)), stationary)]
+    steps, path = {}, [root(stationary) @ rng.standard_normal(len(drift))]
     for gap in np.diff(times):
         if gap not in steps:
             step = linalg.expm(drift * gap)
-            variances, axes = np.linalg.eigh(stationary - step @ stationary @ step.T)
-            steps[gap] = step, axes * np.sqrt(variances.clip(0))
+            steps[gap] = step, root(stationary - step @ stationary @ step.T)
         path.append(steps[gap][0] @ path[-1] + steps[gap][1] @ rng.standard_normal(len(drift)))
     clean = np.array(path)[:, ::order] * scale
     return clean + noise * rng.standard_normal(clean.shape)
