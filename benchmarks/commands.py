@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 from simulations import average_precision, random_coupling, random_table, simulate
 
+PGNET = Path(sys.executable).with_name("pgnet")
+
 
 class Done(NamedTuple):
     seconds: float
@@ -20,9 +22,9 @@ class Done(NamedTuple):
     converged: bool
 
 
-def run(*arguments, **environment):
+def run(*arguments, command=PGNET, **environment):
     """Run a pgnet command, which must write its files."""
-    command = [Path(sys.executable).with_name("pgnet"), *arguments]
+    command = [command, *arguments]
     quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
     start, process = (
         time.perf_counter(),

@@ -18,6 +18,7 @@ SECTIONS = {
     "likelihood": ("likelihood", "compare", "peers"),
     "scaling": ("scaling", "compare"),
     "start-up": ("commands", "start_up"),
+    "waiting": ("waiting", "compare", "peers", "released"),
     "reading": ("reading", "compare"),
     "features": ("features", "compare"),
     "tables": ("commands", "real_tables", "data"),
@@ -81,6 +82,7 @@ if __name__ == "__main__":
     parser.add_argument("section", nargs="?", choices=SECTIONS, help="by default, all")
     parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
     parser.add_argument("--data", type=Path, help="the folder of public tables")
+    parser.add_argument("--released", type=Path, help="the pgnet command of an earlier release")
     parser.add_argument("--pictures", type=Path, default=DOCS, help="the folder for plots")
     options = parser.parse_args()
     if options.section:
