@@ -87,7 +87,7 @@ def _laplace_refusal(model: Model) -> str | None:
         return "On given `edges`, `fit()` is the Laplace approximation."
     if model.directed or model.shocks or any(map(is_prior, model.forms.values())):
         return _exact_refusal(model)
-    if (nodes := len(model.data.nodes)) > MOST_SCREENED_NODES:
+    if (nodes := len(model.data.nodes)) > MOST_SCREENED_NODES and too_many_links(model):
         return (
             f"An undirected sample takes at most {MOST_SCREENED_NODES} nodes, and this has "
             f"{nodes:,}: choose fewer `nodes`, or ask for a `directed` network with `regulators`."

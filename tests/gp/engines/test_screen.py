@@ -4,9 +4,11 @@ import departures
 import numpy as np
 import pandas as pd
 import pytest
+from experiments import arrows
 
 import pgnet
 from pgnet.gp.engines import curvature, screen
+from pgnet.gp.model.likelihood import for_all_series
 from pgnet.gp.model.objective import Objective
 from pgnet.progress import Progress
 
@@ -31,18 +33,22 @@ def costly(monkeypatch):
 
 def test_simulated_tables_mend_the_scale_of_the_spectrum():
     objective = Objective(network(missing=0.4, uneven=True, order=2)._model, prior=False)
-    z, quiet = np.zeros(objective.space.size), Progress(False)
-    exact, rough, measured = (
-        method(objective, z, quiet).diagonal()[: objective.space.links]
-        for method in (
-            curvature.expected_curvature,
-            curvature.spectral_curvature,
-            curvature.measured_curvature,
-        )
+    z, links, likelihood = (
+        np.zeros(objective.space.size),
+        objective.space.links,
+        objective.likelihood,
+    )
+    whites = np.random.default_rng(1).standard_normal((1000, *likelihood.data.values.shape))
+    tables = (likelihood.simulate(for_all_series(objective.values(z)), one) for one in whites)
+    scores = [objective.with_likelihood(likelihood.with_readings(one), 1.0)(z)[1] for one in tables]
+    exact = np.var(scores, axis=0)[:links]
+    rough, measured = (
+        method(objective, z, Progress(False)).diagonal()[:links]
+        for method in (curvature.spectral_curvature, curvature.measured_curvature)
     )
     assert abs(np.log(rough / exact).mean()) > 0.15
     assert abs(np.log(measured / exact).mean()) < 0.08
-    np.testing.assert_allclose(measured, exact, rtol=0.4)
+    np.testing.assert_allclose(measured, exact, rtol=0.3)
 
 
 @pytest.mark.parametrize(
@@ -85,6 +91,18 @@ def test_pairs_that_are_screened_out_keep_a_probability(costly, monkeypatch):
     assert (probabilities(result) > 0).all()
     assert probabilities(result)["x0", "x7"] == 1
     np.testing.assert_allclose(probabilities(result), together, atol=0.08)
+
+
+def test_a_screen_finds_the_targets_of_inputs(costly):
+    costly()
+    times, coupling = np.arange(200) / 2, [[0, 0.5, 0], [0.5, 0, 0], [0, 0, 0]]
+    table = pgnet.Process(coupling, 1, noise=0.2).simulate(times, seed=0).readings
+    table = table.assign(
+        u=1.0 * (times >= 50), x3=table["x3"] + 3 - 3 * np.exp(50 - times.clip(50))
+    )
+    result = pgnet.GPNetwork(pgnet.read(table, inputs="u")).sample(100, method="laplace")
+    assert arrows(result.edges()) == {("x1", "x2")}
+    assert arrows(result.inputs(0.05), "input") == {("u", "x3")}
 
 
 def test_too_many_nodes_are_refused_at_once():
