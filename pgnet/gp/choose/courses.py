@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse, special
 from scipy.cluster import hierarchy
 
-from pgnet.arrays import Floats, Ints
+from pgnet.arrays import Flags, Floats, Ints
 from pgnet.gp.choose import evidence
 from pgnet.gp.choose import thresholds as limits
 from pgnet.gp.choose.autoregression import Correlation
@@ -31,12 +31,30 @@ def choose_courses(stand_in: StandIn, required: bool) -> Ints | None:
         found = [prior + _evidence(stand_in, errors, bins, courses) for prior, courses in options]
         if max(found) > max(_evidence(stand_in, errors, bins, together), 0.0):
             return options[int(np.argmax(found))][1]
-    # A course may move each node in its own way, or all alike. Correlated nodes count for fewer.
+    # A course may move each node in its own way, or all alike.
     errors = stand_in.own_errors
-    overlap = (np.corrcoef(errors.T) ** 2).sum() / len(data.nodes)
     own_ways = _evidence(stand_in, _evened(stand_in, errors), bins, together)
-    gain = evidence.averaged([own_ways, _evidence(stand_in, errors, bins, together) / overlap])
+    alike = _evidence(stand_in, errors, bins, together) / _overlap(errors)
+    gain = evidence.averaged([own_ways, alike, _in_readings(stand_in, bins, together)])
     return together if required or evidence.favours(gain, limits.COURSE_LOG_ODDS) else None
+
+
+def _overlap(values: Floats) -> float:
+    """How many of the correlated columns of `values` (N, P) count as one."""
+    return float((np.corrcoef(values.T) ** 2).sum() / values.shape[1])
+
+
+def _in_readings(stand_in: StandIn, bins: Ints, courses: Ints) -> float:
+    """The evidence from the readings, for a course so smooth that the autoregression imitates it.
+
+    A series counts once in each bin, and rows that resemble each other count for fewer (Bartlett).
+    """
+    readings = stand_in.usable * np.nan_to_num(stand_in.left)
+    variances = (readings**2).sum(axis=0) / stand_in.usable.sum(axis=0) + 1e-300
+    unforetold = np.minimum(np.median(stand_in.law.deviations**2, axis=0) / variances, 1).mean()
+    first = stand_in.data.opens | (np.diff(bins, prepend=-1) != 0)
+    gain = _evidence(stand_in, readings / np.sqrt(variances), bins, courses, first)
+    return gain / _overlap(readings) * unforetold / (2 - unforetold)
 
 
 def _evened(stand_in: StandIn, errors: Floats) -> Floats:
@@ -54,10 +72,12 @@ def _sums(values: Floats, groups: Ints) -> Floats:
     return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ values
 
 
-def _evidence(stand_in: StandIn, errors: Floats, bins: Ints, courses: Ints) -> float:
-    """The evidence that a course's series have a normal part of their errors in common."""
+def _evidence(
+    stand_in: StandIn, errors: Floats, bins: Ints, courses: Ints, rows: Flags | bool = True
+) -> float:
+    """The evidence, in some `rows`, that a course's series share a normal part of their errors."""
     own = courses[stand_in.data.series]
-    rows = own != NO_COURSE
+    rows = rows & (own != NO_COURSE)
     groups = np.unique(own[rows] * (bins.max() + 1) + bins[rows], return_inverse=True)[1]
     counts, sums, squares = (
         _sums(part[rows], groups) for part in (1.0 * stand_in.usable, errors, errors**2)
