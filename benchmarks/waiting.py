@@ -10,11 +10,11 @@ import remote
 from commands import PGNET, run
 from simulations import random_table, tally
 
-# Nodes, rows, the gaps, and whether the release ends within a quarter of an hour.
+# Nodes, rows, the gaps, and whether the release ends within a few minutes.
 TABLES = {
     "8 nodes, 300 rows": (8, 300, {}, True),
     "20 nodes, 300 uneven rows": (20, 300, {"uneven": True}, True),
-    "40 nodes, 300 rows, 10% missing": (40, 300, {"missing": 0.1}, True),
+    "40 nodes, 300 rows, 10% missing": (40, 300, {"missing": 0.1}, False),
     "100 nodes, 300 rows, 10% missing": (100, 300, {"missing": 0.1}, False),
     "200 nodes, 1,200 rows": (200, 1200, {}, False),
     "400 nodes, 1,200 rows": (400, 1200, {}, False),

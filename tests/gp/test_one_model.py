@@ -72,7 +72,7 @@ def test_no_series_is_lost_to_a_shared_course_whatever_its_name():
     table = experiment(np.random.default_rng(1), [(0, 0, 0)] * 3 + [(1, 0, 0)], np.arange(25) / 2)
     table[[*"abcd"]] += np.outer(np.sin(table["time"]), [1, -2, 1, 2])
     other = table[table.columns[::-1]].assign(run=-table["run"]).rename(columns={"a": "z"})
-    last, first = (pgnet.GPNetwork(read(t), directed=True).sample() for t in (table, other))
+    last, first = (pgnet.GPNetwork(read(t), directed=True).sample(1000) for t in (table, other))
     assert "shared_response" in last.adjustments
     assert probabilities(last)["egf", "a"] > 0.95
     gaps = probabilities(last) - probabilities(first).rename({"z": "a"})

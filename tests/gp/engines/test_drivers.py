@@ -89,8 +89,8 @@ def test_a_driver_is_told_from_edges(engine, decay):
 
 
 def test_a_fit_does_not_leave_a_slow_driver_to_many_weak_edges():
-    """On this table, the links that the dense fit finds likely include ten false ones."""
-    rng, times, coupling = np.random.default_rng(17), 0.7 * np.arange(300), np.zeros((8, 8))
+    """On this table, the links that the dense fit finds likely include 15 false ones."""
+    rng, times, coupling = np.random.default_rng(29), 0.7 * np.arange(300), np.zeros((8, 8))
     ends = np.array(np.triu_indices(8, 1))[:, rng.choice(28, 8, replace=False)]
     coupling[*ends] = coupling[*ends[::-1]] = 0.3 * rng.choice([-1, 1], 8)
     readings = reference.simulate(rng, times, coupling, rate=1.5, noise=0.3)

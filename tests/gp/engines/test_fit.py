@@ -126,10 +126,14 @@ def test_many_short_series_on_their_own_times(chain):
     """Fault 20."""
     rng = np.random.default_rng(1)
     times = [rng.exponential(0.7, rng.integers(1, 9)).cumsum() for _ in range(150)]
-    result = GPNetwork(pgnet.read(many_series(rng, chain, times), series="who")).fit()
+    data = pgnet.read(many_series(rng, chain, times), series="who")
+    result = GPNetwork(data).fit()
     assert result.converged
     assert selected(result) == TRUE
-    np.testing.assert_allclose(result.edges()["strength"][:2].abs(), 0.475, atol=0.12)
+    np.testing.assert_allclose(result.edges()["weight"][:2].abs(), 0.475, atol=0.12)
+    # The offsets of such short series take some of the slow variance, which lowers the strengths.
+    plain = GPNetwork(data, offsets=False).fit()
+    np.testing.assert_allclose(plain.edges()["strength"][:2].abs(), 0.475, atol=0.12)
 
 
 @pytest.mark.parametrize("rows", [4, 40])
@@ -155,6 +159,15 @@ def test_a_shared_response_gives_no_edges(count, jitter):
     assert "shared_response" in result.adjustments
     assert not selected(result)
     assert selected(GPNetwork(data, shared_response=False, without="all").fit())
+
+
+def test_a_smooth_course_is_found_in_few_series_on_their_own_times():
+    """An autoregression imitates such a course, so its errors often fail to show it."""
+    for rng in np.random.default_rng(0).spawn(12):
+        times = [np.arange(30) + rng.uniform(-0.4, 0.4, 30) for _ in range(3)]
+        frame = many_series(rng, np.zeros((4, 4)), times)
+        frame[list("abcd")] += np.outer(np.sin(frame["time"] / 2), [3, 3, -3, 2])
+        assert "shared_response" in GPNetwork(pgnet.read(frame, series="who")).fit().adjustments
 
 
 @pytest.mark.parametrize("digits", [3, 15])
@@ -205,7 +218,8 @@ def test_directed_edges_point_the_right_way_and_a_common_shock_is_no_arrow():
     assert len(result.edges()) == 12
     assert selected(result) == {("a", "b")}
     assert result.coupling.loc["b", "a"] > 0.5
-    shocks = result.shocks
+    # A hidden driver could take any part of what c and d share.
+    shocks = GPNetwork(frame.assign(time=times), order=1, directed=True, hidden=0).fit().shocks
     assert shocks.loc["c", "d"] / np.sqrt(shocks.loc["c", "c"] * shocks.loc["d", "d"]) > 0.7
 
 

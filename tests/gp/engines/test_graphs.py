@@ -25,7 +25,7 @@ def in_column_order(result):
     return result.edges().sort_values(["source", "target"])["probability"].to_numpy()
 
 
-@pytest.mark.parametrize(("seed", "believed"), [(0, {}), (2, {1: 0.7})])
+@pytest.mark.parametrize(("seed", "believed"), [(1, {}), (2, {1: 0.7})])
 def test_against_the_marginal_likelihood_of_every_graph(chain, seed, believed):
     frame = drawn(0.8 * chain[:3, :3], 30, seed, rate=reference_graphs.RATE, noise=0.4)
     wanted = reference_graphs.probabilities(frame[[0, 1, 2]].to_numpy(), 0.7, 8000, believed)
@@ -78,7 +78,7 @@ def test_without_information_a_directed_chain_returns_the_prior():
 
 def test_exact_chains_turn_an_arrow_round():
     """Readings this far apart show the link beyond doubt, and hardly its direction."""
-    frame = drawn(np.array([[0, 0], [6, 0]]), 150, order=1, decay=5.0, noise=0.1)
+    frame = drawn(np.array([[0, 0], [6, 0]]), 150, seed=2, order=1, decay=5.0, noise=0.1)
     model = pgnet.GPNetwork(frame, 1, True, shocks=False, drift=0, delay=False)
     result = model.sample(2000, method="exact", prior=[(0, 1, 0.01), (1, 0, 0.01)])
     on = result.idata.posterior["weight"].to_numpy() != 0

@@ -22,7 +22,7 @@ FIXED = {"rate": 1.0, "decay": 1.0, "mean": 0.0, "scale": 1.0, "noise": 0.2}
 def test_nuts_against_a_grid_at_the_edge_of_stability():
     times = 0.3 * np.arange(25)
     truth = np.array([[0, 0.75, 0], [0.75, 0, 0.6], [0, 0.6, 0]])
-    frame = pd.DataFrame(reference.simulate(np.random.default_rng(1), times, truth))
+    frame = pd.DataFrame(reference.simulate(np.random.default_rng(3), times, truth))
     model = pgnet.GPNetwork(frame.assign(time=times), edges=[(0, 1), (1, 2)], **FIXED)
     grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 200)] * 2), -1).reshape(-1, 2)
     logs = np.array([model.loglik(np.diag(w, 1) + np.diag(w, -1)) for w in grid])

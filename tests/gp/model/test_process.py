@@ -61,7 +61,8 @@ def test_a_fine_grid_has_the_right_increments(order, gap):
 def test_from_a_model_and_from_a_fit(table, chain):
     fixed = pgnet.GPNetwork(table, rate=1, decay=1, mean=0, scale=1, noise=0.2).process(chain)
     assert fixed.simulate([0, 1], seed=2).readings.equals(fixed.simulate([0, 1], seed=2).readings)
-    for result in (pgnet.GPNetwork(table).fit(), pgnet.GPNetwork(table).search()):
+    long = pgnet.GPNetwork(fixed.simulate(np.arange(4000) * 0.75, seed=0).readings)
+    for result in (long.fit(), long.search()):
         found = result.process.covariance(0.5)
         np.testing.assert_allclose(found, fixed.covariance(0.5), atol=0.6)
         assert found.sel(node="a", other="b") > 0.5
