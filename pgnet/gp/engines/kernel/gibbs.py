@@ -83,8 +83,9 @@ def gibbs(state: Any, fields: Any, draws: int, sweeps: int, rng: Any) -> tuple[F
     out, record = np.empty((draws, len(theta))), np.zeros((2, len(theta)))
     every, model = np.arange(len(theta)), (curvature, prior, choice, runtime(0))
     for draw in range(draws):
-        g.update_choice(theta, prior, choice, rng)
         for _ in range(sweeps):
+            # Many edges hold the slab in place, so it needs more chances to move than they do.
+            g.update_choice(theta, prior, choice, rng)
             sweep(theta, slope, every, model, runtime(REDRAW), record, rng)
         for link in every:
             out[draw, link] = theta[link]
