@@ -17,7 +17,6 @@ TABLES = {
     "40 nodes, 300 rows, 10% missing": (40, 300, {"missing": 0.1}, False),
     "100 nodes, 300 rows, 10% missing": (100, 300, {"missing": 0.1}, False),
     "200 nodes, 1,200 rows": (200, 1200, {}, False),
-    "400 nodes, 1,200 rows": (400, 1200, {}, False),
 }
 
 

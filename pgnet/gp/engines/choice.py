@@ -12,7 +12,7 @@ from pgnet.gp.model.statement import Model
 from pgnet.parallel import Workers
 
 MOST_LINKS = 5000  # a Hessian takes one gradient for each, and the square of them in memory
-MOST_SCREENED_NODES = 400  # a gradient takes their cube in time
+MOST_SCREENED_NODES = 200  # a gradient takes their cube in time
 _MOST_SWEEP_WORK = 3e6  # microseconds
 _FEW_NODES, _FEW_ROWS, _SHORT_ROWS = 15, 300, 100
 # The most milliseconds of a gradient for the exact chains. Short tables may take more, and have

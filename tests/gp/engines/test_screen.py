@@ -106,6 +106,6 @@ def test_a_screen_finds_the_targets_of_inputs(costly):
 
 
 def test_too_many_nodes_are_refused_at_once():
-    values = np.random.default_rng(0).normal(size=(20, 401))
-    with pytest.raises(pgnet.InputError, match="at most 400 nodes, and this has 401"):
+    values = np.random.default_rng(0).normal(size=(20, 201))
+    with pytest.raises(pgnet.InputError, match="at most 200 nodes, and this has 201"):
         pgnet.GPNetwork(pgnet.read(values, step=1)).sample()
